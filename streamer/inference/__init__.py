@@ -1,0 +1,1 @@
+"""Conjugate inference on arrays, with a slot for each stream."""
