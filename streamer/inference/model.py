@@ -43,6 +43,10 @@ class Model(ABC, Generic[S]):
         """Raise ValueError, naming the cause, if no hypothesis can compare `quantity` with `limit`."""
 
     @abstractmethod
+    def check_predict(self, size: float) -> None:
+        """Raise ValueError, naming the cause, if `size` is no value for `predict`."""
+
+    @abstractmethod
     def tail(self, statistics: S, quantity: str, side: Side, limit: float) -> Floats:
         """The posterior probability that `quantity` lies strictly on that side of `limit`."""
 
