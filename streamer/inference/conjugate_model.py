@@ -143,11 +143,11 @@ class ConjugateModel(Model[S]):
     @quietly
     def _ruled_out(self, prior: Discrete, value: Floats, extent: Floats) -> Bools:
         # Only a value at the edge of the support can rule data out.
-        values = np.unique(prior.components.value[..., prior.weights.reshape(-1, prior.weights.shape[-1]).any(axis=0)])
+        values = np.where(prior.log_weights > -np.inf, prior.components.value, np.nan)
         start, end = self.family.conjugate.support
-        if ((values > start) & (values < end)).any():
+        if prior.streams or ((values > start) & (values < end)).any():
             return np.zeros(value.shape, dtype=bool)
-        return bayes.log_fit(self.family, prior, self.observe(value, extent)) == -np.inf
+        return np.isneginf(bayes.log_fit(self.family, prior, self.observe(value, extent)))
 
     def _blocks(self, statistics: S) -> list[S]:
         size = statistics.columns[0].size

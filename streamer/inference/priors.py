@@ -12,7 +12,7 @@ from streamer.inference.distributions.mixture import Discrete, Point, Weighted
 from streamer.inference.errors import ModelError, Place
 from streamer.inference.families.base import Family, SimpleFamily
 from streamer.inference.numerics.elementwise import floats
-from streamer.inference.values import items, number, positive, shown
+from streamer.inference.values import items, number, parameter, shown
 
 MOST_VALUES = 10_000
 MOST_COMPONENTS = 32
@@ -34,22 +34,26 @@ def read_prior(family: AnyFamily, prior: object, place: Place = ("prior",)) -> L
         return _mixture(family, prior, place)
     if "values" in prior:
         _check_keys(family, prior, ("values",), place, optional=("weights",))
-        return _fitting(family, read_discrete(prior["values"], prior.get("weights"), place), place)
+        return _fitting(family, _discrete(prior["values"], prior.get("weights"), place), place)
     if "quantiles" in prior:
         _check_keys(family, prior, ("quantiles",), place)
         return _from_quantiles(family, prior["quantiles"], (*place, "quantiles"))
     law: type[Law] = family.conjugate
     _check_keys(family, prior, law.keys, place)
-    return law(*(floats((number if key in law.signed else positive)(prior[key], (*place, key))) for key in law.keys))
+    parameters = [parameter(prior[key], (*place, key), signed=key in law.signed) for key in law.keys]
+    try:
+        return law(*np.broadcast_arrays(*parameters))
+    except ValueError:
+        raise ModelError("the shapes of the prior's parameters do not match", place) from None
 
 
-def read_discrete(values: object, weights: object, place: Place) -> Discrete:
+def _discrete(values: object, weights: object, place: Place) -> Discrete:
     given = items(values, (*place, "values"), MOST_VALUES)
     points = floats([number(value, (*place, "values", index)) for index, value in enumerate(given)])
-    return Discrete(Point(points), read_log_weights(weights, len(given), place))
+    return Discrete(Point(points), _log_weights(weights, len(given), place))
 
 
-def read_log_weights(weights: object, count: int, place: Place) -> Floats:
+def _log_weights(weights: object, count: int, place: Place) -> Floats:
     """Equal, if there are none."""
     place = (*place, "weights")
     given = [1] * count if weights is None else items(weights, place, MOST_VALUES)
@@ -64,7 +68,7 @@ def read_log_weights(weights: object, count: int, place: Place) -> Floats:
     return normalised(np.log(numbers))
 
 
-def joined(parts: Sequence[Law], log_weights: Floats, place: Place) -> Weighted[Law]:
+def _joined(parts: Sequence[Law], log_weights: Floats, place: Place) -> Weighted[Law]:
     """One flat mixture of laws of one family, or of mixtures of them."""
     mixtures = [part if isinstance(part, Weighted) else _alone(part) for part in parts]
     if sum(mixture.log_weights.shape[-1] for mixture in mixtures) > MOST_COMPONENTS:
@@ -98,7 +102,7 @@ def _mixture(family: AnyFamily, prior: Mapping[Any, object], place: Place) -> La
         if not part.proper.all():
             raise ModelError(f"this prior is improper for {family.title}, so it cannot be mixed", (*inside, index))
         parts.append(part)
-    return joined(parts, read_log_weights(prior.get("weights"), len(parts), place), inside)
+    return _joined(parts, _log_weights(prior.get("weights"), len(parts), place), inside)
 
 
 def _from_quantiles(family: AnyFamily, quantiles: object, place: Place) -> Law:

@@ -2,11 +2,12 @@
 
 import reprlib
 from collections.abc import Mapping, Sequence
-from numbers import Real
 
 import numpy as np
 
+from streamer.arrays import Floats
 from streamer.inference.errors import ModelError, Place
+from streamer.inference.numerics.elementwise import floats
 
 LARGEST = 1e100
 """No value, parameter or limit is larger, so that sums of their squares stay finite."""
@@ -21,9 +22,9 @@ def shown(value: object) -> str:
 
 
 def number(value: object, place: Place) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real):
+    if isinstance(value, bool) or not isinstance(value, int | float | np.integer | np.floating):
         raise ModelError(f"{_name(place)} must be a number, not {shown(value)}", place)
-    if not abs(value) <= LARGEST:
+    if not abs(value if isinstance(value, int) else float(value)) <= LARGEST:
         raise ModelError(f"{_name(place)} must be finite and within ±{LARGEST:g}, not {shown(value)}", place)
     return float(value)
 
@@ -34,6 +35,18 @@ def positive(value: object, place: Place) -> float:
         bound = "positive" if checked <= 0 else f"at least {SMALLEST:g}"
         raise ModelError(f"{_name(place)} must be {bound}, not {checked:g}", place)
     return checked
+
+
+def parameter(value: object, place: Place, *, signed: bool) -> Floats:
+    """A number or, from the library, an array with one for each stream."""
+    check = number if signed else positive
+    if not isinstance(value, np.ndarray):
+        return floats(check(value, place))
+    if value.dtype.kind not in "iuf" or not value.size:
+        raise ModelError(f"{_name(place)} must hold numbers", place)
+    check(value.min(), place)
+    check(value.max(), place)
+    return value.astype(np.float64)
 
 
 def items(value: object, place: Place, most: int) -> Sequence[object]:

@@ -100,6 +100,10 @@ class Distribution(Law, ABC):
     def hpd(self, level: float) -> Floats:
         """A flattened law's highest-density regions, indexed [stream, interval, end] and padded with NaN."""
 
+    def bounds(self) -> tuple[Floats, Floats]:
+        """Each stream's least and greatest value, which may lie inside the family's `support`."""
+        return floats(self.support[0]), floats(self.support[1])
+
     def below(self, x: Floats) -> Floats:
         """P(X < x)."""
         return self.tail(np.nextafter(x, -np.inf) if self.is_discrete else x, upper=False)
@@ -131,7 +135,7 @@ class Continuous(Distribution):
             law, tails = self.flattened(rough.shape)[doubtful], np.broadcast_to(tail, rough.shape).ravel()[doubtful]
             low, high = (np.full(tails.size, end) for end in self.support)
             start = np.nan_to_num(rough.ravel()[doubtful], nan=0.5)
-            rough.flat[doubtful] = solved_quantile(law, tails, upper, (low, high), start)
+            rough.flat[np.flatnonzero(doubtful)] = solved_quantile(law, tails, upper, (low, high), start)
         return rough
 
 

@@ -116,9 +116,8 @@ class _BetaHump(Hump):
         growth = self.small / total * np.expm1(curved)
         return total * (np.log1p(growth) + (s - curved)) - self.small * s, self.large * growth / (1 + growth)
 
-    def guess(self, depth: Floats, sign: float) -> Floats:
-        reach = np.sqrt(2 * depth * (1 / self.small + 1 / self.large))
-        return np.log1p(reach + reach * reach / 3) if sign > 0 else -reach - reach * reach / 6
+    def curvature(self) -> Floats:
+        return 1 / (1 / self.small + 1 / self.large)
 
     def beyond(self, s: Floats, upper: bool) -> tuple[Floats, Floats]:
         a, b, x, y = self.small + 1, self.large + 1, expit(self.log_odds(s)), expit(-self.log_odds(s))

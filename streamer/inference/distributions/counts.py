@@ -36,6 +36,9 @@ class Count(Distribution):
     def largest(self) -> Floats:
         return floats(np.inf)
 
+    def bounds(self) -> tuple[Floats, Floats]:
+        return floats(0.0), self.largest()
+
     def log_density(self, x: Floats) -> Floats:
         possible = (x >= 0) & (x <= self.largest()) & (x == np.floor(x)) & np.isfinite(x)
         return np.where(possible, self._log_mass(x), -np.inf)

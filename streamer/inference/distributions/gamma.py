@@ -153,9 +153,8 @@ class _GammaHump(Hump):
         growth = np.expm1(s)
         return self.peak * (growth - s), self.peak * growth
 
-    def guess(self, depth: Floats, sign: float) -> Floats:
-        reach = np.sqrt(2 * depth / self.peak)
-        return np.log1p(reach + reach * reach / 3) if sign > 0 else -reach - reach * reach / 6
+    def curvature(self) -> Floats:
+        return self.peak
 
     def beyond(self, s: Floats, upper: bool) -> tuple[Floats, Floats]:
         standard = self.peak * np.exp(s)

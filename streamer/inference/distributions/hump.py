@@ -25,8 +25,8 @@ class Hump(Law, ABC):
         """How far the log density at s lies below its peak, and the slope of that."""
 
     @abstractmethod
-    def guess(self, depth: Floats, sign: float) -> Floats:
-        """Roughly where the fall reaches `depth`, on the side of that sign."""
+    def curvature(self) -> Floats:
+        """The fall's second derivative at the peak."""
 
     @abstractmethod
     def beyond(self, s: Floats, upper: bool) -> tuple[Floats, Floats]:
@@ -53,7 +53,8 @@ class Hump(Law, ABC):
 
     def descend(self, depth: Floats, sign: float) -> tuple[Floats, Floats]:
         """Where the fall reaches `depth`, and its slope there. Newton's method cannot fail on a convex function."""
-        s = self.guess(depth, sign)
+        reach = np.sqrt(2 * depth / self.curvature())
+        s = np.log1p(reach + reach * reach / 3) if sign > 0 else -reach - reach * reach / 6
         slopes = np.empty_like(s)
         hump, slots = self, np.arange(s.size)
         for _ in range(_MOST_STEPS):

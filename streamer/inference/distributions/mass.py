@@ -36,7 +36,7 @@ def likeliest_counts(law: Distribution, level: float) -> Floats:
     for slot in range(law.streams[0]):
         counts, mass = _table(law[slot : slot + 1], (1 - level) * 1e-9)
         edges = np.flatnonzero(np.diff(likeliest_set(mass, level), prepend=False, append=False))
-        regions.append(counts[edges.reshape(-1, 2) - [0, 1]])
+        regions.append(np.stack([counts[edges[::2]], counts[edges[1::2] - 1]], axis=-1))
     padded = np.full((len(regions), max(map(len, regions), default=1), 2), np.nan)
     for row, region in zip(padded, regions, strict=True):
         row[: len(region)] = region

@@ -84,6 +84,10 @@ class _Mixture(Weighted[D], Distribution):
     def log_tail(self, x: Floats, upper: bool) -> Floats:
         return np.minimum(self.log_average(self.components.log_tail(x[..., None], upper)), 0.0)
 
+    def bounds(self) -> tuple[Floats, Floats]:
+        start, end = self.components.bounds()
+        return np.atleast_1d(start).min(axis=-1), np.atleast_1d(end).max(axis=-1)
+
     def mean(self) -> Floats:
         return self.average(self.components.mean())
 
@@ -164,6 +168,10 @@ class Discrete(Weighted[Point], Distribution):
         else:
             passed = np.cumsum(mass, axis=-1)[..., :-1] < tail[..., None] * (1 - ROUNDING)
         return floats(values[passed.sum(axis=-1)])
+
+    def bounds(self) -> tuple[Floats, Floats]:
+        possible = np.where(self.log_weights > -np.inf, self.components.value, np.nan)
+        return np.fmin.reduce(possible, axis=-1), np.fmax.reduce(possible, axis=-1)
 
     def mean(self) -> Floats:
         return self.average(self.components.value)

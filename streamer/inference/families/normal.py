@@ -1,5 +1,7 @@
 """Normal measurements, with a normal inverse gamma prior on their mean and variance."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from streamer.arrays import Floats
@@ -20,8 +22,8 @@ from streamer.inference.statistics import Moments
 
 class NormalUnknown(Measurements[NormalInverseGamma]):
     name = "normal"
-    quantities = ("mean", "sd", "variance")
-    also_summarised = ("variance",)
+    quantities: ClassVar[tuple[str, ...]] = ("mean", "sd", "variance")
+    also_summarised: ClassVar[tuple[str, ...]] = ("variance",)
     conjugate = NormalInverseGamma
     jeffreys = NormalInverseGamma(floats(0.0), floats(0.0), floats(-0.5), floats(0.0))
     uniform = NormalInverseGamma(floats(0.0), floats(0.0), floats(-1.5), floats(0.0))

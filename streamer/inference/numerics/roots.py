@@ -20,7 +20,7 @@ def solve(equation: Equation, low: Floats, high: Floats, start: Floats, toleranc
     It takes one more step once the equation's value is within `tolerance` of 0. A NaN value gives a NaN root.
     """
     root = np.array(start)
-    slots = np.arange(root.size)
+    slots: Ints = np.arange(root.size)
     x = start
     last_x = last_value = np.full(root.size, np.nan)
     for attempt in range(_FREE_STEPS + _BISECTIONS):
@@ -34,7 +34,9 @@ def solve(equation: Equation, low: Floats, high: Floats, start: Floats, toleranc
         done = ~(np.abs(value) > tolerance) | (middle <= low) | (middle >= high)
         root[slots] = np.where(np.isnan(value), np.nan, np.where(usable, proposal, x))
         following = np.where(usable, proposal, middle)
-        slots, x, low, high, last_x, last_value = (part[~done] for part in (slots, following, low, high, x, value))
+        going = np.flatnonzero(~done)
+        slots = slots[going]
+        x, low, high, last_x, last_value = (part[going] for part in (following, low, high, x, value))
     return root
 
 
