@@ -1,0 +1,1 @@
+"""The service on its own: events by HTTP, state in SQLite."""

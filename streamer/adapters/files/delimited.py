@@ -1,0 +1,93 @@
+"""Reads CSV and its relatives. Every cell stays text until an expression says what it is."""
+
+import csv
+import io
+import tempfile
+from collections.abc import Iterator
+from functools import reduce
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+
+from streamer.adapters.files.chunk import Chunk
+from streamer.adapters.files.tables import TableReader, Wanted
+from streamer.engine.log import Rejection
+
+MAX_TITLE_ROWS = 50
+_BLOCK_BYTES = 2 << 20
+
+
+def read_delimited(file: BinaryIO, sample: bytes, wanted: Wanted, origin: str) -> Iterator[Chunk]:
+    """`sample` is the file's start. Rows are numbered as a spreadsheet would number them."""
+    text = sample.decode("utf-8-sig", errors="replace")
+    delimiter = _sniff_delimiter(text, wanted)
+    header_row, names = _find_header(text, delimiter, wanted)
+    # Semicolons are what spreadsheets separate with where the comma is the decimal mark.
+    schema = pa.schema([(name, pa.binary()) for name in names])
+    reader = TableReader(schema, wanted, origin, decimal_comma=delimiter == ";")
+    places = [str(place) for place in range(len(names))]
+    ragged: list[arrow_csv.InvalidRow] = []
+
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
+        ragged.append(row)
+        return "skip"
+
+    batches = arrow_csv.open_csv(
+        file,
+        arrow_csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, column_names=places),
+        arrow_csv.ParseOptions(
+            delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+        ),
+        arrow_csv.ConvertOptions(column_types=dict.fromkeys(places, pa.binary())),
+    )
+    rows_read = 0
+    for batch in _then_empty(batches):
+        # The parser has been through exactly this batch's rows and those that it set aside.
+        covered = rows_read + 1 + np.arange(len(batch) + len(ragged))
+        numbers = np.setdiff1d(covered, [row.number for row in ragged], assume_unique=True)
+        filled = (row for row in ragged if row.number > header_row and row.text.strip(f"{delimiter} \t"))
+        is_filled = reduce(pc.or_, (pc.not_equal(pc.binary_length(column), 0) for column in batch.columns))
+        kept = is_filled.to_numpy(zero_copy_only=False) & (numbers > header_row)
+        chunk = reader.chunk(
+            batch.select(reader.columns).filter(kept), numbers[kept], (_misshapen(row, origin) for row in filled)
+        )
+        rows_read += len(covered)
+        ragged.clear()
+        yield chunk
+
+
+def _then_empty(batches: arrow_csv.CSVStreamingReader) -> Iterator[pa.RecordBatch]:
+    """The extra batch gives the misshapen rows at the very end their turn."""
+    yield from batches
+    yield pa.RecordBatch.from_pylist([], batches.schema)
+
+
+def _misshapen(row: arrow_csv.InvalidRow, origin: str) -> Rejection:
+    reason = f"the row has {row.actual_columns} columns, and the header {row.expected_columns}"
+    return Rejection(None, f"{origin}{row.number}", 1, reason)
+
+
+def _sniff_delimiter(text: str, wanted: Wanted) -> str:
+    """From the first line that mentions a field onwards, since a title can hold any punctuation."""
+    lines = text.splitlines()[:200]
+    names = [field.path[0].casefold() for field, _ in wanted.reads]
+    mentions = [sum(name in line.casefold() for name in names) for line in lines[:MAX_TITLE_ROWS]]
+    start = mentions.index(max(mentions))
+    with tempfile.TemporaryDirectory() as directory, duckdb.connect() as database:
+        path = Path(directory, "sample.csv")
+        path.write_text("\n".join(line for line in lines[start:] if line.strip()), encoding="utf-8")
+        query = "SELECT Delimiter FROM sniff_csv(?, all_varchar = true, ignore_errors = true)"
+        return str(database.execute(query, [str(path)]).fetchall()[0][0])
+
+
+def _find_header(text: str, delimiter: str, wanted: Wanted) -> tuple[int, list[str]]:
+    """The first of the rows that name most of the config's fields: its number from 1, and its cells."""
+    rows = islice(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter), MAX_TITLE_ROWS)
+    filled = [(number, cells) for number, cells in enumerate(rows, 1) if any(cells)] or [(1, [""])]
+    return max(filled, key=lambda row: sum(bool(wanted.paths_for(cell, row[1])) for cell in row[1]))

@@ -1,0 +1,145 @@
+"""Runs the engine over events in any order: folds them all, sorts the partial sums by step, and judges those."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamer.adapters.clock import now
+from streamer.adapters.feed import warn_of_absent_fields
+from streamer.adapters.files.chunk import Chunk
+from streamer.adapters.files.spool import Spool, temporary_spool
+from streamer.adapters.files.tables import Wanted
+from streamer.config import Config, Metric
+from streamer.engine.fold.fold import MAX_CUT_EVENTS, Fold, Head
+from streamer.engine.fold.query import fields_read
+from streamer.engine.judge.judge import Judge
+from streamer.engine.judge.records import Record, rejected_records
+from streamer.engine.log import Counters, Cut, Progress, Rows, Tally, hash_keys, partition_name
+from streamer.errors import UsageError
+from streamer.times import YEAR
+
+ROWS_PER_STEP = 1000
+"""For a source without a time."""
+_BATCH_ROWS = 100_000
+_STREAMS_AT_ONCE = 5000
+
+
+def wanted_by(config: Config, source: str, *, keep_other_columns: bool = False) -> Wanted:
+    return Wanted(fields_read(config.sources[source], config.metrics_of(source)), keep_other_columns)
+
+
+class Replay:
+    def __init__(self, config: Config, sources: Iterable[str]) -> None:
+        if problems := [problem for source in sources for problem in _needs_of_a_clock(config, source)]:
+            raise UsageError("\n".join(problems))
+        self._config = config
+        self._judge = Judge(config, range(config.shards))
+        self.counters: dict[str, Counters] = {}
+        """`late` is the number of events that would be late if they came live in this order."""
+
+    def run(self, source: str, chunks: Iterable[Chunk], on_progress: Callable[[float], None]) -> Iterator[Record]:
+        """Yields the rejected records, and then the alerts. Call it once for each source."""
+        with temporary_spool() as spool:
+            last_step = yield from self._fold(source, chunks, spool)
+            if last_step is None:
+                return
+            rows_judged = 0
+            for batch in spool.in_order_of("step", _BATCH_ROWS):
+                # The batch's last step can go on in the next.
+                yield from self._judge_up_to(source, batch["step"][-1].as_py(), _tallies(self._config, source, batch))
+                rows_judged += len(batch)
+                on_progress(rows_judged / spool.size)
+            yield from self._judge_up_to(source, last_step + 1, {})
+
+    def summaries(self) -> Iterator[Record]:
+        for view in self._judge.views():
+            streams = view.in_label_order()
+            for start in range(0, len(streams), _STREAMS_AT_ONCE):
+                yield from map(self._without_false_times, view.summaries(streams[start : start + _STREAMS_AT_ONCE]))
+
+    def _fold(self, source: str, chunks: Iterable[Chunk], spool: Spool) -> Generator[Record, None, int | None]:
+        """Returns the last step that has an event."""
+        # Simulated history may run past today, but a time in another century is a mistake.
+        fold = Fold(self._config, source, "replay", is_live=False, max_lead=YEAR)
+        head, counters, last_step = Head(source, {}, Progress()), Counters(), None
+        for chunk in chunks:
+            yield from rejected_records(source, chunk.unusable)
+            counters += Counters(events=len(chunk.unusable), rejected=len(chunk.unusable))
+            for start in range(0, len(chunk.events), MAX_CUT_EVENTS):
+                events = chunk.events[start : start + MAX_CUT_EVENTS]
+                rows = head.progress.next_offset + np.arange(len(events))
+                events = replace(events, arrived=rows // ROWS_PER_STEP * self._config.sources[source].step)
+                cut = fold.fold(events, int(rows[-1]) + 1, head, self._now(source)).cut
+                head, counters = head.after(cut), counters + cut.counters
+                if cut.event_steps is not None and len(cut.event_steps):
+                    last_step = int(cut.event_steps.max(initial=cut.event_steps[0] if last_step is None else last_step))
+                spool.add(_spooled(cut))
+                yield from rejected_records(source, cut.rejections)
+        self.counters[source] = counters
+        warn_of_absent_fields(source, fold.reader.absent_fields, fold.reader.objects_read)
+        return last_step
+
+    def _now(self, source: str) -> int:
+        return now() if self._config.sources[source].time else 2**62
+
+    def _judge_up_to(self, source: str, step: int, tallies: dict[str, Tally]) -> Iterator[Record]:
+        step_length = self._config.sources[source].step
+        cut = Cut(
+            source, partition_name(source, 0), None, Progress(passed=step), {source: 1}, step_length, tallies=tallies
+        )
+        self._judge.apply(self._judge.offset, cut)
+        return map(self._without_false_times, self._judge.settle())
+
+    def _without_false_times(self, record: Record) -> Record:
+        if self._config.sources[str(self._config.metrics[record["metric"]].source)].time:
+            return record
+        return record | dict.fromkeys(record.keys() & {"time", "onset"})
+
+
+def _needs_of_a_clock(config: Config, source: str) -> Iterator[str]:
+    if config.sources[source].time is None:
+        for name, metric in config.metrics_of(source).items():
+            for key in _keys_that_need_a_clock(metric):
+                yield f"metrics.{name}.{key}: needs the events' times; name their field in sources.{source}.time"
+
+
+def _keys_that_need_a_clock(metric: Metric) -> Iterator[str]:
+    if metric.is_clocked:
+        yield "per"
+    if metric.half_life:
+        yield "half_life"
+    yield from (f"alerts.{name}.for" for name, alert in metric.alerts.items() if alert.hold)
+
+
+def _spooled(cut: Cut) -> pa.Table:
+    """One table for all metrics, whose families have different numbers of statistics."""
+    tables = [
+        pa.table(
+            {
+                "metric": np.full(len(rows), number, np.int32),
+                "key": pa.array(tally.keys, pa.string()).take(rows.stream),
+                "step": rows.step,
+                "observations": rows.observations,
+                **{f"statistic_{place}": column for place, column in enumerate(rows.statistics)},
+            }
+        )
+        for number, tally in enumerate(cut.tallies.values())
+        for rows in [tally.rows]
+    ]
+    return pa.concat_tables(tables, promote_options="default")
+
+
+def _tallies(config: Config, source: str, batch: pa.RecordBatch) -> dict[str, Tally]:
+    tallies = {}
+    for number, (name, metric) in enumerate(config.metrics_of(source).items()):
+        own = batch.filter(pc.equal(batch["metric"], number))
+        encoded, width = own["key"].dictionary_encode(), len(metric.inference.statistics.zeros(0).columns)
+        statistics = [own[f"statistic_{place}"].to_numpy() for place in range(width)]
+        streams = encoded.indices.to_numpy().astype(np.int64)
+        rows = Rows(streams, own["step"].to_numpy(), own["observations"].to_numpy(), statistics)
+        keys = encoded.dictionary.to_pylist()
+        tallies[name] = Tally(metric.fingerprint, keys, hash_keys(keys), rows)
+    return tallies

@@ -1,0 +1,76 @@
+"""Feeds files to a running service in the order of event time."""
+
+import logging
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamer.adapters.files.chunk import Chunk
+from streamer.adapters.files.spool import Spool, temporary_spool
+from streamer.config import Config
+from streamer.engine.fold.query import TIME
+from streamer.engine.fold.reader import Reader
+from streamer.engine.log import Rejection
+from streamer.errors import StreamerError
+
+log = logging.getLogger(__name__)
+
+_BATCH_ROWS = 10_000
+
+
+class Sender(Protocol):
+    max_event_bytes: int
+    batch_bytes: int
+
+    async def send(self, source: str, events: list[bytes]) -> None:
+        """Returns once the events are acknowledged."""
+
+
+class Sent(NamedTuple):
+    events: int
+    left_out: int
+
+
+async def send(
+    config: Config, source: str, chunks: Iterable[Chunk], sender: Sender, on_progress: Callable[[float], None]
+) -> Sent:
+    """Broken events are sent too, first, so that the service's rejected log is the one place to look."""
+    sent = 0
+    with temporary_spool() as spool:
+        left_out = _spool_with_times(config, source, chunks, spool, sender.max_event_bytes)
+        for batch in spool.in_order_of("time", _BATCH_ROWS):
+            events = batch["event"].to_pylist()
+            parts = np.cumsum(pc.binary_length(batch["event"]).to_numpy()) // sender.batch_bytes
+            bounds = [0, *(np.flatnonzero(np.diff(parts)) + 1).tolist(), len(events)]
+            for start, end in pairwise(bounds):
+                try:
+                    await sender.send(source, events[start:end])
+                except StreamerError as error:
+                    raise StreamerError(f"{error}\n{sent:,} of {spool.size:,} events were acknowledged") from None
+                sent += end - start
+            on_progress(sent / spool.size)
+    return Sent(sent, left_out)
+
+
+def _spool_with_times(config: Config, source: str, chunks: Iterable[Chunk], spool: Spool, max_bytes: int) -> int:
+    """Returns the number of rows that cannot be sent."""
+    settings, left_out = config.sources[source], 0
+    reader = Reader(settings, {})
+    for chunk in chunks:
+        events, unusable = chunk.events, chunk.unusable
+        if len(events):
+            times = reader.read(events.values)[TIME] if settings.time else pa.nulls(len(events), pa.int64())
+            fits = np.asarray(pc.binary_length(events.values)) <= max_bytes
+            spool.add(pa.table({"time": times, "event": events.values}).filter(fits))
+            reason = f"the event is larger than {max_bytes:,} bytes"
+            unusable = unusable + [
+                Rejection(None, f"{events.origin}{each}", 1, reason) for each in events.offsets[~fits]
+            ]
+        for rejection in unusable:
+            log.error("%s: not sent: %s", rejection.position, rejection.reason)
+        left_out += len(unusable)
+    return left_out

@@ -1,0 +1,117 @@
+"""The routes that report on the service."""
+
+import asyncio
+from collections.abc import Mapping
+
+import numpy as np
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from streamer.adapters.http.prometheus import exposition
+from streamer.adapters.http.replies import Paging, RefusalError, reply
+from streamer.adapters.status import Status
+from streamer.adapters.worker import compute
+from streamer.arrays import Ints
+from streamer.engine.judge.judge import Judge, alert_order
+from streamer.engine.judge.records import Record, labels_of
+from streamer.engine.judge.view import View
+from streamer.times import format_time
+
+_LABEL = "label."
+
+
+class Api:
+    def __init__(self, status: Status) -> None:
+        self._status = status
+        self._one_scrape_at_a_time = asyncio.Lock()
+        metrics = status.config.metrics.values()
+        self._filters = ["metric", *dict.fromkeys(_LABEL + label for metric in metrics for label in metric.by)]
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/", self.index),
+            web.get("/healthz", self.health),
+            web.get("/readyz", self.readiness),
+            web.get("/metrics", self.metrics),
+            web.get("/api/v1/streams", self.streams),
+            web.get("/api/v1/alerts", self.alerts),
+            web.get("/api/v1/sources", self.sources),
+        ]
+
+    async def index(self, _: web.Request) -> web.Response:
+        return reply({"name": self._status.config.name, "paths": [route.path for route in self.routes()[1:]]})
+
+    async def health(self, _: web.Request) -> web.Response:
+        return reply({"status": "ok"})
+
+    async def readiness(self, _: web.Request) -> web.Response:
+        if self._status.trouble:
+            raise RefusalError(503, self._status.trouble)
+        return reply({"status": "ready"})
+
+    async def metrics(self, _: web.Request) -> web.Response:
+        async with self._one_scrape_at_a_time:
+            judge = self._status.worker.judge if self._status.worker else None
+            views = await compute(judge.views) if judge else []
+            clocks = judge.clocks if judge and judge.reports_on_sources else {}
+            used = {name: clock for name, clock in clocks.items() if name in self._status.feeds}
+            text = await asyncio.to_thread(exposition, views, used)
+        return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+
+    async def streams(self, request: web.Request) -> web.Response:
+        paging = Paging.of(request, self._filters)
+        views = await compute(self._judge().views)
+        return paging.reply(*await asyncio.to_thread(_page_of_streams, views, request.query, paging))
+
+    async def alerts(self, request: web.Request) -> web.Response:
+        paging = Paging.of(request, [*self._filters, "alert", "state"])
+        records = [record for record in await compute(self._judge().latest_alerts) if _matches(record, request.query)]
+        records.sort(key=lambda record: (record["state"] == "firing", alert_order(record)), reverse=True)
+        return paging.reply(records[paging.offset : paging.end], len(records))
+
+    async def sources(self, request: web.Request) -> web.Response:
+        paging, clocks = Paging.of(request), self._judge().clocks
+        records = [
+            {
+                "source": name,
+                "events": clock.counters.events,
+                "rejected_events": clock.counters.rejected,
+                "late_events": clock.counters.late,
+                "lost_events": clock.counters.lost,
+                "watermark": None if clock.time is None else format_time(clock.time),
+                "absent_fields": list(map(str, feed.fold.reader.absent_fields)),
+            }
+            for name, feed in self._status.feeds.items()
+            for clock in [clocks[name]]
+        ]
+        return paging.reply(records[paging.offset : paging.end], len(records))
+
+    def _judge(self) -> Judge:
+        if not self._status.worker:
+            raise RefusalError(503, self._status.trouble or "starting")
+        return self._status.worker.judge
+
+
+def _matches(record: Record, query: Mapping[str, str]) -> bool:
+    known = record | {_LABEL + name: value for name, value in record["labels"].items()}
+    return all(known.get(name) == value for name, value in query.items() if name not in ("offset", "limit"))
+
+
+def _page_of_streams(views: list[View], query: Mapping[str, str], paging: Paging) -> tuple[list[Record], int]:
+    items: list[Record] = []
+    total = 0
+    for view in views:
+        streams = _matching_streams(view, query)
+        items += view.summaries(streams[max(paging.offset - total, 0) : max(paging.end - total, 0)])
+        total += len(streams)
+    return items, total
+
+
+def _matching_streams(view: View, query: Mapping[str, str]) -> Ints:
+    if query.get("metric", view.name) != view.name:
+        return np.zeros(0, np.int64)
+    streams = view.in_label_order()
+    if not any(name.startswith(_LABEL) for name in query):
+        return streams
+    named = ({"metric": view.name, "labels": labels_of(view.metric, view.keys[each])} for each in streams.tolist())
+    return streams.compress([_matches(record, query) for record in named])

@@ -1,0 +1,95 @@
+"""The series at /metrics."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
+from prometheus_client.registry import Collector
+
+from streamer.alerts.phases import PHASE_NAMES
+from streamer.arrays import Floats, Ints
+from streamer.engine.clock import SourceClock
+from streamer.engine.judge.view import View
+from streamer.engine.log import LABEL_SEPARATOR
+from streamer.times import SECOND
+
+SERIES = {
+    "streamer_estimate": "The posterior mean.",
+    "streamer_interval_lower": "The lower end of the credible interval.",
+    "streamer_interval_upper": "The upper end of the credible interval.",
+    "streamer_observations_total": "Events folded into the stream.",
+    "streamer_hypothesis_probability": "The posterior probability of the alert's hypothesis.",
+    "streamer_alert_firing": "1 while the alert fires, and otherwise 0.",
+    "streamer_events_total": "Events read.",
+    "streamer_rejected_events_total": "Events that at least one metric rejected.",
+    "streamer_late_events_total": "Events counted in a later step than their own.",
+    "streamer_lost_events_total": "Events deleted before they were read.",
+    "streamer_watermark_timestamp_seconds": "The event time up to which steps are closed.",
+}
+_RESERVED_LABELS = ("metric", "alert", "le", "quantile")
+
+
+def exposition(views: list[View], clocks: Mapping[str, SourceClock]) -> bytes:
+    registry = CollectorRegistry()
+    registry.register(_Streams(views, clocks))
+    ProcessCollector(registry=registry)
+    return generate_latest(registry)
+
+
+@dataclass(eq=False)
+class _Streams(Collector):
+    views: list[View]
+    clocks: Mapping[str, SourceClock]
+
+    def collect(self) -> Iterator[Metric]:
+        families = {
+            name: Metric(name.removesuffix("_total"), words, "counter" if name.endswith("_total") else "gauge")
+            for name, words in SERIES.items()
+        }
+        for view in self.views:
+            names = _label_names(view.metric.label_names)
+            streams = [dict(zip(names, key.split(LABEL_SEPARATOR), strict=False)) for key in view.keys]
+            for name, shared, values in _stream_series(view):
+                # A figure that does not exist has no series, which queries handle better than NaN.
+                for stream in np.flatnonzero(np.isfinite(values)).tolist():
+                    families[name].add_sample(name, streams[stream] | shared, float(values[stream]))
+        for source, clock in self.clocks.items():
+            for name, value in _source_series(clock):
+                families[name].add_sample(name, {"source": source}, value)
+        yield from families.values()
+
+
+def _stream_series(view: View) -> Iterator[tuple[str, dict[str, str], Floats | Ints]]:
+    model, labels = view.metric.inference, {"metric": view.name}
+    estimate = model.estimate(view.statistics, model.quantities[0], view.metric.interval_level)
+    yield "streamer_estimate", labels, estimate.mean
+    yield "streamer_interval_lower", labels, estimate.lower
+    yield "streamer_interval_upper", labels, estimate.upper
+    yield "streamer_observations_total", labels, view.observations
+    for name, alert in view.metric.alerts.items():
+        is_firing = view.phases[name] == PHASE_NAMES.index("firing")
+        probability = alert.hypothesis.probability(model, view.statistics)
+        yield "streamer_hypothesis_probability", labels | {"alert": name}, probability
+        yield "streamer_alert_firing", labels | {"alert": name}, is_firing.astype(np.int64)
+
+
+def _source_series(clock: SourceClock) -> Iterator[tuple[str, float]]:
+    yield "streamer_events_total", clock.counters.events
+    yield "streamer_rejected_events_total", clock.counters.rejected
+    yield "streamer_late_events_total", clock.counters.late
+    yield "streamer_lost_events_total", clock.counters.lost
+    if clock.time is not None:
+        yield "streamer_watermark_timestamp_seconds", clock.time / SECOND
+
+
+def _label_names(labels: list[str]) -> list[str]:
+    """Names that every Prometheus takes. As in Prometheus, one that is already in use gets the prefix exported_."""
+    names: list[str] = []
+    for label in labels:
+        name = re.sub(r"[^a-zA-Z0-9_]", "_", label)
+        while name in (*_RESERVED_LABELS, *names) or not re.match(r"[a-zA-Z]|_(?!_)", name):
+            name = f"exported_{name}"
+        names.append(name)
+    return names

@@ -1,0 +1,58 @@
+"""Strict JSON answers, refusals and paging."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import msgspec
+from aiohttp import web
+
+from streamer.engine.judge.records import Record
+
+MAX_BODY_BYTES = 32 << 20
+DEFAULT_PAGE, MAX_PAGE = 1_000, 10_000
+
+
+class RefusalError(Exception):
+    def __init__(self, status: int, cause: str) -> None:
+        super().__init__(cause)
+        self.status = status
+
+
+def reply(body: object, status: int = 200) -> web.Response:
+    return web.Response(body=msgspec.json.encode(body), status=status, content_type="application/json")
+
+
+def url_of(host: str, port: int) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+@dataclass(frozen=True)
+class Paging:
+    request: web.Request
+    offset: int
+    limit: int
+
+    @classmethod
+    def of(cls, request: web.Request, filters: Collection[str] = ()) -> "Paging":
+        known = ["offset", "limit", *filters]
+        if unknown := [name for name in request.query if name not in known]:
+            raise RefusalError(400, f"unknown parameter {unknown[0]!r}; use {', '.join(known)}")
+        return cls(
+            request, _number(request, "offset", 0, 0, 10**12), _number(request, "limit", DEFAULT_PAGE, 1, MAX_PAGE)
+        )
+
+    @property
+    def end(self) -> int:
+        return self.offset + self.limit
+
+    def reply(self, items: list[Record], total: int) -> web.Response:
+        following = str(self.request.rel_url.update_query(offset=self.end)) if self.end < total else None
+        return reply({"items": items, "total": total, "next": following})
+
+
+def _number(request: web.Request, name: str, default: int, least: int, most: int) -> int:
+    text = request.query.get(name, str(default))
+    if not (text.isdecimal() and len(text) < 15 and least <= int(text) <= most):
+        raise RefusalError(400, f"{name} must be a whole number from {least} to {most}")
+    return int(text)

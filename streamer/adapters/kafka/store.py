@@ -1,0 +1,102 @@
+"""The log, the snapshots and the published records, in topics."""
+
+import asyncio
+import secrets
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+import msgspec
+from aiokafka import TopicPartition
+
+from streamer.adapters.kafka.cluster import Cluster
+from streamer.adapters.kafka.topics import topic_name
+from streamer.adapters.kafka.wire import EARLIEST
+from streamer.adapters.worker import LogGapError, Page, compute
+from streamer.config import Config
+from streamer.engine.judge.records import Record
+from streamer.engine.judge.snapshot import Snapshot, newest_whole
+
+CHUNK_BYTES = 500_000
+_WRITE_ID_BYTES = 8
+
+
+class KafkaStore:
+    """A snapshot is a run of records in its shard's partition, each a random id for the write and then a chunk.
+
+    The snapshot's own checksum tells whether the chunks are complete.
+    """
+
+    def __init__(self, cluster: Cluster, config: Config, partition_counts: Mapping[str, int]) -> None:
+        self._cluster, self._config, self._partition_counts = cluster, config, partition_counts
+        self._log = self._partition("deltas", 0)
+        self._snapshot_starts: dict[TopicPartition, int] = {}
+
+    async def append(self, entries: Sequence[bytes]) -> None:
+        await self._cluster.write(self._log, ((None, entry) for entry in entries))
+
+    async def read(self, offset: int) -> Page:
+        return await self._read(self._log, offset)
+
+    async def trim(self, offset: int) -> None:
+        await self._cluster.wire.delete_before({self._log: offset})
+
+    async def load_snapshot(self, shard: int) -> Snapshot | None:
+        partition = self._partition("snapshots", shard)
+        offset = (await self._cluster.offsets([partition], EARLIEST))[partition]
+        writes: dict[bytes, list[tuple[int, bytes]]] = defaultdict(list)
+        page = Page([], is_last=False)
+        while not page.is_last:
+            page = await self._read(partition, page.entries[-1][0] + 1 if page.entries else offset)
+            for position, value in page.entries:
+                writes[value[:_WRITE_ID_BYTES]].append((position, value[_WRITE_ID_BYTES:]))
+        candidates = list(writes.values())
+        found = await compute(lambda: newest_whole(b"".join(chunk for _, chunk in chunks) for chunks in candidates))
+        if not found:
+            return None
+        self._snapshot_starts[partition] = candidates[found[0]][0][0]
+        return found[1]
+
+    async def save_snapshots(self, offset: int, snapshots: Mapping[int, bytes]) -> None:
+        """Whatever stands before the previous snapshot was written before the log was read up to `offset`.
+
+        So it is older than the new one, even if this worker has been frozen and has lost its shards.
+        """
+        partitions = [self._partition("snapshots", shard) for shard in snapshots]
+        starts = await asyncio.gather(*map(self._cluster.write, partitions, map(_chunks, snapshots.values())))
+        previous = {each: self._snapshot_starts[each] for each in partitions if self._snapshot_starts.get(each, 0) > 0}
+        await self._cluster.wire.delete_before(previous)
+        self._snapshot_starts |= zip(partitions, starts, strict=True)
+
+    async def publish(self, records: Sequence[Record]) -> None:
+        by_partition = await asyncio.to_thread(self._route, records)
+        await asyncio.gather(*map(self._cluster.write, by_partition, by_partition.values()))
+
+    def _route(self, records: Sequence[Record]) -> dict[TopicPartition, list[tuple[bytes, bytes]]]:
+        roles = {"summary": "summaries", "alert": "alerts", "rejected": "rejected"}
+        routed = defaultdict(list)
+        for record in records:
+            topic = topic_name(self._config, roles[record["type"]])
+            owner = {name: record[name] for name in ("source", "metric", "labels") if name in record}
+            key = msgspec.json.encode(owner, order="sorted")
+            partition = TopicPartition(topic, zlib.crc32(key) % self._partition_counts[topic])
+            routed[partition].append((key, msgspec.json.encode(record)))
+        return routed
+
+    async def _read(self, partition: TopicPartition, offset: int) -> Page:
+        fetched = await self._cluster.read(partition, offset)
+        if fetched.is_out_of_range:
+            raise LogGapError(offset)
+        entries = []
+        for batch in fetched.batches():
+            entries += [(position, value or b"") for position, value in zip(batch.offsets, batch.values, strict=True)]
+            offset = batch.next_offset
+        return Page(entries, is_last=offset >= fetched.high_watermark)
+
+    def _partition(self, role: str, number: int) -> TopicPartition:
+        return TopicPartition(topic_name(self._config, role), number)
+
+
+def _chunks(snapshot: bytes) -> Iterable[tuple[None, bytes]]:
+    write_id = secrets.token_bytes(_WRITE_ID_BYTES)
+    return ((None, write_id + snapshot[start : start + CHUNK_BYTES]) for start in range(0, len(snapshot), CHUNK_BYTES))

@@ -1,0 +1,42 @@
+"""Publishes the streams' latest summaries, paced by the wall clock."""
+
+import asyncio
+
+import numpy as np
+
+from streamer.adapters.clock import monotonic
+from streamer.adapters.worker import Worker, compute
+from streamer.times import MINUTE, SECOND
+
+ALL_EVERY = 5 * MINUTE
+_TIME_SHARE = 0.25
+"""With very many streams, summaries come less often rather than take more than this of the time."""
+_STREAMS_AT_ONCE = 2000
+
+
+class Summaries:
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._published_up_to: dict[str, int] = {}
+
+    async def keep_publishing(self) -> None:
+        all_at, every, cost = monotonic(), self._worker.config.summary_every, 0
+        while True:
+            await asyncio.sleep((max(every, cost / _TIME_SHARE) - cost) / SECOND)
+            started = monotonic()
+            if started - all_at >= ALL_EVERY:
+                self._published_up_to, all_at = {}, started
+            await self.publish_changed()
+            cost = monotonic() - started
+
+    async def publish_all(self) -> None:
+        self._published_up_to = {}
+        await self.publish_changed()
+
+    async def publish_changed(self) -> None:
+        for view in await compute(self._worker.judge.views):
+            streams = np.flatnonzero(view.changed_at > self._published_up_to.get(view.name, -np.inf))
+            for start in range(0, len(streams), _STREAMS_AT_ONCE):
+                records = await asyncio.to_thread(view.summaries, streams[start : start + _STREAMS_AT_ONCE])
+                await self._worker.store.publish(records)
+            self._published_up_to[view.name] = view.time

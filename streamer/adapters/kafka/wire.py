@@ -1,0 +1,189 @@
+"""Requests to brokers, and the record batches in their answers. Every use of aiokafka's internals is here.
+
+Its consumer builds several Python objects for each record, and hides the high watermark of an empty fetch.
+"""
+
+import asyncio
+import struct
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from aiokafka import AIOKafkaClient, TopicPartition
+from aiokafka import errors as kafka_errors
+from aiokafka.protocol.admin import DeleteRecordsRequest
+from aiokafka.protocol.fetch import FetchRequest
+from aiokafka.protocol.metadata import MetadataRequest
+from aiokafka.protocol.offset import OffsetRequest
+from aiokafka.record.default_records import DefaultRecordBatch
+
+from streamer.errors import StreamerError
+
+EARLIEST, LATEST = -2, -1
+PARTITION_FETCH_BYTES, FETCH_BYTES = 4 << 20, 16 << 20
+_READ_COMMITTED = 1
+_NOT_A_REPLICA = -1
+
+# Base offset, length, magic byte, attributes, last offset delta, producer id and record count.
+_BATCH_HEADER = struct.Struct(">qi4xb4xhi16xq6xi")
+_LENGTH_END = 12
+_TRANSACTIONAL, _CONTROL = 0x10, 0x20
+_VALUE, _OFFSET, _TIMESTAMP = attrgetter("value"), attrgetter("offset"), attrgetter("timestamp")
+
+
+class Batch(NamedTuple):
+    """The committed records of one of a producer's batches; a tombstone's value is None."""
+
+    values: list[bytes | None]
+    offsets: Sequence[int]
+    timestamps: list[int]
+    next_offset: int
+
+
+@dataclass(frozen=True)
+class Fetched:
+    offset: int
+    is_out_of_range: bool
+    high_watermark: int
+    aborted: list[tuple[int, int]]
+    """The producer and first offset of each aborted transaction."""
+    data: bytes
+
+    def batches(self, *, with_timestamps: bool = False) -> Iterator[Batch]:
+        data, start = self.data, 0
+        to_abort, aborting = sorted(self.aborted, key=lambda each: -each[1]), set()
+        while start + _BATCH_HEADER.size <= len(data):
+            base, length, magic, attributes, last, producer, count = _BATCH_HEADER.unpack_from(data, start)
+            end, next_offset = start + _LENGTH_END + length, base + last + 1
+            if end > len(data):
+                return
+            if magic != 2:
+                raise StreamerError(f"the record at offset {base} has a format from before Kafka 0.11")
+            while to_abort and to_abort[-1][1] < next_offset:
+                aborting.add(to_abort.pop()[0])
+            if attributes & _CONTROL:
+                aborting.discard(producer)
+            if attributes & _CONTROL or (attributes & _TRANSACTIONAL and producer in aborting):
+                yield Batch([], [], [], next_offset)
+            else:
+                is_whole = count == last + 1 and base >= self.offset
+                yield self._read(data[start:end], range(base, next_offset), is_whole, with_timestamps)
+            start = end
+
+    def _read(self, data: bytes, offsets: range, is_whole: bool, with_timestamps: bool) -> Batch:
+        records = DefaultRecordBatch(data)
+        if not records.validate_crc():
+            raise kafka_errors.CorruptRecordException(f"the checksum of the batch at offset {offsets.start} is wrong")
+        if is_whole and not with_timestamps:
+            return Batch(list(map(_VALUE, records)), offsets, [], offsets.stop)
+        kept = list(records) if is_whole else [record for record in records if record.offset >= self.offset]
+        return Batch(list(map(_VALUE, kept)), list(map(_OFFSET, kept)), list(map(_TIMESTAMP, kept)), offsets.stop)
+
+
+class Wire:
+    """A partition that cannot be reached just now is left out of an answer."""
+
+    def __init__(self, connection: Mapping[str, Any]) -> None:
+        self._client = AIOKafkaClient(**connection)
+        self._leaders: dict[TopicPartition, int] = {}
+
+    async def start(self) -> None:
+        await self._client.bootstrap()
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    @property
+    def broker_count(self) -> int:
+        return len(self._client.cluster.brokers())
+
+    async def partition_counts(self, topics: Iterable[str]) -> dict[str, int]:
+        """Of the topics that exist. Asking creates none."""
+        response = await self._ask_any_broker(MetadataRequest(sorted(topics), allow_auto_topic_creation=False))
+        self._client.cluster.update_metadata(response)
+        counts = {}
+        for topic in response.to_object()["topics"]:
+            _raise_if_lasting(topic["error_code"], topic["topic"])
+            if topic["partitions"]:
+                counts[topic["topic"]] = len(topic["partitions"])
+            for partition in topic["partitions"]:
+                self._leaders[TopicPartition(topic["topic"], partition["partition"])] = partition["leader"]
+        return counts
+
+    async def fetch(self, offsets: Mapping[TopicPartition, int]) -> dict[TopicPartition, Fetched]:
+        """Answers at once. When there is more than one answer can hold, the first partitions come first."""
+        answers = await self._ask_leaders(
+            {partition: (offset, PARTITION_FETCH_BYTES) for partition, offset in offsets.items()},
+            lambda topics: FetchRequest(0, 0, FETCH_BYTES, _READ_COMMITTED, topics),
+            tolerated=kafka_errors.OffsetOutOfRangeError.errno,
+        )
+        return {
+            partition: Fetched(
+                offsets[partition],
+                bool(answer["error_code"]),
+                answer["highwater_offset"],
+                [(each["producer_id"], each["first_offset"]) for each in answer["aborted_transactions"] or []],
+                answer["message_set"] or b"",
+            )
+            for partition, answer in answers.items()
+        }
+
+    async def offsets(self, partitions: Iterable[TopicPartition], which: int) -> dict[TopicPartition, int]:
+        answers = await self._ask_leaders(
+            dict.fromkeys(partitions, (which,)), lambda topics: OffsetRequest(_NOT_A_REPLICA, _READ_COMMITTED, topics)
+        )
+        return {partition: answer["offset"] for partition, answer in answers.items()}
+
+    async def delete_before(self, offsets: Mapping[TopicPartition, int]) -> None:
+        await self._ask_leaders(
+            {partition: (offset,) for partition, offset in offsets.items()},
+            lambda topics: DeleteRecordsRequest(topics, 5000),
+        )
+
+    async def _ask_leaders(
+        self, questions: Mapping[TopicPartition, tuple[int, ...]], request: Callable[[Any], Any], tolerated: int = 0
+    ) -> dict[TopicPartition, dict[str, Any]]:
+        by_leader: dict[int, dict[str, list[tuple[int, ...]]]] = defaultdict(lambda: defaultdict(list))
+        for partition, question in questions.items():
+            if (leader := self._leaders.get(partition, -1)) >= 0:
+                by_leader[leader][partition.topic].append((partition.partition, *question))
+        responses = await asyncio.gather(
+            *(self._ask(leader, request(list(topics.items()))) for leader, topics in by_leader.items())
+        )
+        answers = dict(answer for response in responses if response for answer in _by_partition(response, tolerated))
+        if len(answers) < len(questions):
+            await self.partition_counts({partition.topic for partition in questions})
+        return answers
+
+    async def _ask_any_broker(self, request: Any) -> Any:
+        for broker in self._client.cluster.brokers():
+            if response := await self._ask(broker.nodeId, request):
+                return response
+        raise kafka_errors.KafkaConnectionError("no broker answers")
+
+    async def _ask(self, broker: int, request: Any) -> Any:
+        try:
+            return await self._client.send(broker, request)
+        except kafka_errors.KafkaError as error:
+            if error.retriable:
+                return None
+            raise
+
+
+def _by_partition(response: Any, tolerated: int) -> Iterator[tuple[TopicPartition, dict[str, Any]]]:
+    """Each kind of response has its own names for a topic and a partition, but gives them first."""
+    for topic in response.to_object()["topics"]:
+        name = next(iter(topic.values()))
+        for answer in topic["partitions"]:
+            if answer["error_code"] in (0, tolerated):
+                yield TopicPartition(name, next(iter(answer.values()))), answer
+            else:
+                _raise_if_lasting(answer["error_code"], name)
+
+
+def _raise_if_lasting(code: int, topic: str) -> None:
+    error = kafka_errors.for_code(code)
+    if code and not (error.retriable or error.invalid_metadata):
+        raise error(topic)

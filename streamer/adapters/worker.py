@@ -1,0 +1,147 @@
+"""Keeps a judge in step with the log, and orders publishing and snapshots so that a crash loses nothing."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, Protocol, Self, TypeVar
+
+from streamer.adapters.clock import monotonic
+from streamer.config import Config
+from streamer.engine import codec
+from streamer.engine.judge.judge import Judge
+from streamer.engine.judge.records import Record
+from streamer.engine.judge.snapshot import Snapshot
+from streamer.engine.log import Cut, Entry, Release
+from streamer.errors import StateError
+from streamer.times import SECOND
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+SNAPSHOT_EVERY = 30 * SECOND
+_SNAPSHOT_SHARE = 0.05
+"""The most of a worker's time that snapshots may take."""
+
+_engine_thread = ThreadPoolExecutor(1, "engine")
+
+
+async def compute(work: Callable[[], T]) -> T:
+    """All folding and judging runs on one thread, so it needs no locks and leaves the event loop to heartbeats."""
+    return await asyncio.get_running_loop().run_in_executor(_engine_thread, work)
+
+
+class LogGapError(StateError):
+    """The log does not hold the offset that was asked for."""
+
+    def __init__(self, offset: int) -> None:
+        super().__init__(
+            f"the state cannot be rebuilt: the snapshots need the delta log from offset {offset}, which it does not "
+            "hold. Restore both from a backup, or start afresh under another name (embedded: another state_dir)."
+        )
+
+
+class Page(NamedTuple):
+    entries: list[tuple[int, bytes]]
+    """Each with its offset."""
+    is_last: bool
+
+
+class Store(Protocol):
+    """Each write is durable when it returns."""
+
+    async def append(self, entries: Sequence[bytes]) -> None: ...
+
+    async def read(self, offset: int) -> Page: ...
+
+    async def trim(self, offset: int) -> None: ...
+
+    async def load_snapshot(self, shard: int) -> Snapshot | None: ...
+
+    async def save_snapshots(self, offset: int, snapshots: Mapping[int, bytes]) -> None:
+        """Keeps each shard's previous snapshot, and may drop those before it."""
+
+    async def publish(self, records: Sequence[Record]) -> None: ...
+
+
+class Worker:
+    """One task at a time may call its methods. Others read `judge` through `compute`."""
+
+    def __init__(self, config: Config, store: Store, judge: Judge) -> None:
+        self.config, self.store, self.judge = config, store, judge
+        self._outbox: list[Record] = []
+        self._released: dict[int, int] = {}
+        self._saved_offset = judge.offset
+        self._saved_at, self._snapshot_cost = monotonic(), 0
+        self._has_unsaved_cuts = self._has_unsaved_records = False
+        self._restarts_reported: set[str] = set()
+
+    @classmethod
+    async def restore(cls, config: Config, store: Store, shards: Sequence[int]) -> Self:
+        # With no shard of its own, a worker still needs the clocks that every snapshot holds.
+        found = [await store.load_snapshot(shard) for shard in shards or [0]]
+        judge = await compute(lambda: Judge(config, shards, [snapshot for snapshot in found if snapshot]))
+        worker = cls(config, store, judge)
+        await worker.follow()
+        if not judge.is_restored:
+            raise LogGapError(judge.offset)
+        return worker
+
+    async def append(self, cuts: Sequence[Entry | None]) -> None:
+        if entries := [codec.encode(cut) for cut in cuts if cut]:
+            await self.store.append(entries)
+
+    async def follow(self) -> None:
+        """Reads the log to its end, and publishes what follows from it."""
+        while True:
+            page = await self.store.read(self.judge.offset)
+            await compute(lambda: self._apply(page))  # noqa: B023
+            if self._outbox:
+                await self.store.publish(self._outbox)
+                self._log_records()
+                self._outbox, self._has_unsaved_records = [], True
+            if page.is_last:
+                return
+
+    @property
+    def is_snapshot_due(self) -> bool:
+        """Soon after an alert or a rejection, so that a restart seldom repeats it."""
+        age = monotonic() - self._saved_at
+        is_wanted = self._has_unsaved_records or (self._has_unsaved_cuts and age >= SNAPSHOT_EVERY)
+        return is_wanted and age >= max(SECOND, self._snapshot_cost / _SNAPSHOT_SHARE)
+
+    async def checkpoint(self) -> None:
+        await self.follow()  # Publishes first: a crash after this repeats an alert, and never loses one.
+        started, judge = monotonic(), self.judge
+        snapshots = await compute(lambda: {shard: codec.encode(judge.snapshot(shard)) for shard in judge.shards})
+        await self.store.save_snapshots(judge.offset, snapshots)
+        # The log is kept back to the snapshot before, in case the new one is ever found damaged.
+        await self.append([Release(judge.shards, self._saved_offset)])
+        self._released |= dict.fromkeys(judge.shards, self._saved_offset)
+        if judge.reports_on_sources and len(self._released) == self.config.shards:
+            await self.store.trim(min(self._released.values()))
+        self._saved_offset, self._saved_at = judge.offset, monotonic()
+        self._snapshot_cost = self._saved_at - started
+        self._has_unsaved_cuts = self._has_unsaved_records = False
+
+    def _apply(self, page: Page) -> None:
+        for offset, data in page.entries:
+            try:
+                entry = codec.decode(data, Entry)
+            except codec.DamagedError as error:
+                raise StateError(f"entry {offset} of the delta log is damaged: {error}") from None
+            if isinstance(entry, Release):
+                self._released |= dict.fromkeys(entry.shards, entry.offset)
+            self._has_unsaved_cuts |= isinstance(entry, Cut)
+            self.judge.apply(offset, entry)
+        self._outbox += self.judge.settle()
+        for metric in sorted(self.judge.restarted_metrics - self._restarts_reported):
+            log.warning("metrics.%s now counts something else than the stored state did, so it starts afresh", metric)
+            self._restarts_reported.add(metric)
+
+    def _log_records(self) -> None:
+        alerts = [record for record in self._outbox if record["type"] == "alert"]
+        for alert in alerts[:10]:
+            log.info("%s %s %r: %s", alert["state"], alert["alert"], alert["labels"], alert["explanation"])
+        if len(alerts) > 10:
+            log.info("and %d more alerts", len(alerts) - 10)

@@ -1,0 +1,65 @@
+"""Rules that span several keys of a config."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
+
+from streamer.config.schema import Config, Metric, ThresholdAlert
+from streamer.inference import ModelError
+
+Place: TypeAlias = tuple[str | int, ...]
+
+
+class Problem(NamedTuple):
+    place: Place
+    cause: str
+
+
+def inconsistencies(config: Config) -> Iterator[Problem]:
+    for name, metric in config.metrics.items():
+        if metric.source not in config.sources:
+            yield Problem(("metrics", name, "source"), f"must be one of the sources: {', '.join(config.sources)}")
+        yield from _within(("metrics", name), _metric_problems(metric))
+
+
+def _within(place: Place, problems: Iterator[Problem]) -> Iterator[Problem]:
+    return (Problem((*place, *inner), cause) for inner, cause in problems)
+
+
+def _metric_problems(metric: Metric) -> Iterator[Problem]:
+    given = metric.model_fields_set
+    for key, model in (("trials", "proportion"), ("exposure", "rate"), ("per", "rate")):
+        if key in given and metric.model != model:
+            yield Problem((key,), f"belongs to the {model} model, not to {metric.model}")
+    if {"per", "exposure"} <= given:
+        yield Problem(("per",), "give either per or exposure, not both")
+    if metric.value is None and metric.model != "rate":
+        yield Problem(("value",), f"is required for the {metric.model} model")
+    if metric.predict is not None and metric.model != "rate" and not metric.predict.is_integer():
+        yield Problem(("predict",), "must be a whole number")
+    if metric.alerts and "half_life" not in given:
+        yield Problem(("half_life",), "a metric with alerts must say how fast it forgets: a duration, or never")
+    for name, alert in metric.alerts.items():
+        yield from _within(("alerts", name), _alert_problems(alert))
+    yield from _model_problems(metric)
+
+
+def _model_problems(metric: Metric) -> Iterator[Problem]:
+    try:
+        model = metric.inference
+    except ModelError as error:
+        yield Problem(error.place, str(error))
+        return
+    for name, alert in metric.alerts.items():
+        try:
+            alert.hypothesis.check(model)
+        except ValueError as error:
+            yield Problem(("alerts", name, "when"), str(error))
+
+
+def _alert_problems(alert: ThresholdAlert) -> Iterator[Problem]:
+    if alert.kind == "change":
+        yield Problem(("kind",), "this version has no change alerts; write {kind: threshold, when: ...}")
+    if alert.resolve_below >= alert.probability:
+        yield Problem(("resolve_below",), f"{alert.resolve_below:g} must be below probability, {alert.probability:g}")
+    if "null_prior" in alert.model_fields_set and alert.hypothesis.form != "!=":
+        yield Problem(("null_prior",), "belongs to a hypothesis of the form Q != x")

@@ -1,0 +1,103 @@
+"""The kinds of value that a config holds, and how each is read."""
+
+import re
+from typing import Annotated, NamedTuple
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from streamer.config.expressions import Kind, compile_expression, parse_field
+from streamer.inference.hypothesis import Hypothesis
+from streamer.times import MILLISECOND, parse_duration
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+
+
+def parse_address(value: object) -> Address:
+    match = re.fullmatch(r"(\[[\da-fA-F:.]+\]|[\w.-]+):(\d{1,5})", str(value))
+    if not match or int(match[2]) > 65535:
+        raise ValueError("expected HOST:PORT, such as 127.0.0.1:9464")
+    return Address(match[1].strip("[]"), int(match[2]))
+
+
+def _duration(value: object) -> int:
+    return parse_duration(str(value))
+
+
+def _period(value: object) -> int:
+    duration = _duration(value)
+    if duration < MILLISECOND or duration % MILLISECOND:
+        raise ValueError("must be a whole number of milliseconds, and at least 1ms")
+    return duration
+
+
+def _period_or_never(value: object) -> int | None:
+    return None if str(value).lower() == "never" else _period(value)
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,199}", text):
+        raise ValueError(f"{text!r} is not a name: use up to 200 letters, digits, '_', '-' and '.'")
+    return text
+
+
+def _expression(value: object) -> str:
+    if not isinstance(value, str | int | float):
+        raise ValueError("expected an SQL expression, such as status >= 500")
+    return str(value)
+
+
+def _condition(text: str) -> str:
+    return compile_expression(text, Kind.BOOLEAN).text
+
+
+def _amount(text: str) -> str:
+    return compile_expression(text, Kind.NUMBER).text
+
+
+def _field(text: str) -> str:
+    parse_field(text)
+    return text
+
+
+def _claim(text: str) -> str:
+    Hypothesis.parse(text)
+    return text
+
+
+def _zone(text: str) -> str:
+    try:
+        ZoneInfo(text)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{text!r} is not a time zone such as UTC or Europe/Paris") from None
+    return text
+
+
+def _percentage(value: object) -> object:
+    if isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)? ?%", value):
+        return float(value.rstrip("% ") + "e-2")
+    return value
+
+
+def as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def lower_case(value: object) -> object:
+    return value.lower() if isinstance(value, str) else value
+
+
+Duration = Annotated[int, BeforeValidator(_duration)]
+Period = Annotated[int, BeforeValidator(_period)]
+PeriodOrNever = Annotated[int | None, BeforeValidator(_period_or_never)]
+Name = Annotated[str, AfterValidator(_name)]
+Condition = Annotated[str, BeforeValidator(_expression), AfterValidator(_condition)]
+Amount = Annotated[str, BeforeValidator(_expression), AfterValidator(_amount)]
+FieldName = Annotated[str, AfterValidator(_field)]
+Claim = Annotated[str, AfterValidator(_claim)]
+Zone = Annotated[str, AfterValidator(_zone)]
+Probability = Annotated[float, BeforeValidator(_percentage), Field(gt=0, lt=1)]
+Listen = Annotated[Address, BeforeValidator(parse_address)]

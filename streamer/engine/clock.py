@@ -1,0 +1,64 @@
+"""Which cuts count, and how far they take event time. Every worker derives the same clock from the log."""
+
+from msgspec import Struct, field
+
+from streamer.engine.log import Counters, Cut, Progress, partition_name
+
+
+class SourceClock(Struct):
+    step_length: int
+    layout: dict[str, int] = field(default_factory=dict)
+    first_layout: dict[str, int] = field(default_factory=dict)
+    """Each topic's number of partitions when it was first read."""
+    partitions: dict[str, Progress] = field(default_factory=dict)
+    counters: Counters = Counters()
+    open_step: int | None = None
+    """Every step below this one is closed. None until all the partitions have been heard from."""
+    last_step: int | None = None
+    """The latest step that holds an event."""
+    latest: int | None = None
+    blind_until: int | None = None
+
+    @property
+    def time(self) -> int | None:
+        """The end of the last closed step."""
+        return None if self.open_step is None else self.open_step * self.step_length
+
+    def progress(self, partition: str) -> Progress:
+        return self.partitions.get(partition, Progress())
+
+    def accepts(self, cut: Cut) -> bool:
+        """False for a repeat, and for the cut of a worker that lost a race."""
+        return cut.parent == self.progress(cut.partition).cut_id
+
+    def holds_back(self, partition: str) -> bool:
+        """Whether no more steps can close until this partition moves on."""
+        passed = self.progress(partition).passed
+        return passed is None or passed == self._least_passed()
+
+    def record(self, cut: Cut) -> None:
+        self.counters += cut.counters + Counters(late=self._late_for_the_source(cut))
+        if cut.event_steps is not None and len(cut.event_steps):
+            self.last_step = _greatest(self.last_step, int(cut.event_steps.max()), self.open_step)
+        self.partitions[cut.partition] = cut.progress
+        self.layout = {topic: max(size, self.layout.get(topic, 0)) for topic, size in cut.layout.items()}
+        self.first_layout = cut.layout | self.first_layout
+        self.latest = _greatest(self.latest, cut.progress.latest)
+        self.blind_until = _greatest(self.blind_until, cut.blind_until)
+        self.open_step = _greatest(self.open_step, self._least_passed())
+
+    def _least_passed(self) -> int | None:
+        names = (partition_name(topic, number) for topic, size in self.layout.items() for number in range(size))
+        passed = [self.progress(name).passed for name in names]
+        known = [step for step in passed if step is not None]
+        return min(known) if known and len(known) == len(passed) else None
+
+    def _late_for_the_source(self, cut: Cut) -> int:
+        """Events that were on time in their partition, but whose step closed while it was idle."""
+        if self.open_step is None or cut.event_steps is None or cut.on_time is None:
+            return 0
+        return int(cut.on_time[cut.event_steps < self.open_step].sum())
+
+
+def _greatest(*values: int | None) -> int | None:
+    return max((value for value in values if value is not None), default=None)

@@ -1,0 +1,57 @@
+"""The stored format of log entries and snapshots: a version byte, a CRC-32, then MessagePack in zstd."""
+
+import struct
+import zlib
+from functools import cache
+from typing import Any
+
+import cramjam
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from streamer.errors import StateError
+
+FORMAT = 1
+_HEADER = struct.Struct(">BI")
+
+
+class DamagedError(StateError):
+    """The bytes are not what was written."""
+
+
+def encode(value: msgspec.Struct) -> bytes:
+    body = bytes(cramjam.zstd.compress(msgspec.msgpack.encode(value, enc_hook=_pack_array), level=1))
+    return _HEADER.pack(FORMAT, zlib.crc32(body, FORMAT)) + body
+
+
+def decode(data: bytes, expected: Any) -> Any:
+    version, checksum = _HEADER.unpack_from(data.ljust(_HEADER.size))
+    body = memoryview(data)[_HEADER.size :]
+    if zlib.crc32(body, version) != checksum:
+        raise DamagedError("its checksum does not match")
+    if version > FORMAT:
+        raise StateError(f"the stored state has format {version}, and this version reads up to {FORMAT}: upgrade it")
+    return _decoder(expected).decode(cramjam.zstd.decompress(body))
+
+
+@cache
+def _decoder(expected: Any) -> msgspec.msgpack.Decoder[Any]:
+    return msgspec.msgpack.Decoder(expected, dec_hook=_unpack_array)
+
+
+def _pack_array(array: NDArray[Any]) -> tuple[str, str, int, tuple[int, ...], bytes]:
+    """Whole numbers, as most counts and steps are, are stored as small distances from their least."""
+    least, stored = 0, array
+    if array.size and array.dtype.kind in "if":
+        low, high = array.min(), array.max()
+        if -(2**52) < low <= high < 2**52 and (array.dtype.kind == "i" or (array == np.floor(array)).all()):
+            least = int(low)
+            stored = (array - low).astype(np.min_scalar_type(int(high) - least))
+    return array.dtype.str, stored.dtype.str, least, array.shape, stored.tobytes()
+
+
+def _unpack_array(_: object, packed: tuple[str, str, int, list[int], bytes]) -> NDArray[Any]:
+    dtype, stored_dtype, least, shape, data = packed
+    array = np.frombuffer(data, stored_dtype).astype(dtype).reshape(shape)
+    return array + least if least else array

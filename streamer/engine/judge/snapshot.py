@@ -1,0 +1,61 @@
+"""A shard's state at an offset of the log. The names of these fields are part of the stored format."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from streamer.alerts.phases import Records
+from streamer.engine import codec
+from streamer.engine.clock import SourceClock
+from streamer.engine.log import Rows
+
+
+class SavedAlert(Struct, frozen=True):
+    state: dict[str, NDArray[Any]]
+    latest: dict[str, dict[str, Any]]
+    """The last alert record of each stream that has had one, by key."""
+
+
+class SavedMetric(Struct, frozen=True):
+    source: str
+    fingerprint: str
+    keys: list[str]
+    streams: dict[str, NDArray[Any]]
+    alerts: dict[str, SavedAlert]
+    pending: Rows | None
+    """The partial sums of steps that are still open."""
+
+
+class Snapshot(Struct, frozen=True):
+    shard: int
+    shard_count: int
+    offset: int
+    """The first entry of the log that it does not include."""
+    clocks: dict[str, SourceClock]
+    metrics: dict[str, SavedMetric]
+
+
+def to_columns(records: Records) -> dict[str, NDArray[Any]]:
+    return {name: records[name] for name in records.dtype.names or ()}
+
+
+def from_columns(columns: dict[str, NDArray[Any]], dtype: np.dtype[Any], size: int) -> Records:
+    records = np.zeros(size, dtype)
+    for name, column in columns.items():
+        records[name] = column
+    return records
+
+
+def newest_whole(candidates: Iterable[bytes]) -> tuple[int, Snapshot] | None:
+    """The undamaged snapshot with the highest offset, whoever wrote it, and its place among the candidates."""
+    best = None
+    for place, data in enumerate(candidates):
+        with suppress(codec.DamagedError):
+            snapshot = codec.decode(data, Snapshot)
+            if best is None or snapshot.offset >= best[1].offset:
+                best = place, snapshot
+    return best
