@@ -8,18 +8,14 @@
 A signal stands until the next one, so a pending alert can fire in a step without events.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from streamer.alerts.rule import FIRING, Records
 from streamer.arrays import Bools, Ints, firsts, lasts
 
 BETWEEN, CLEAR, BREACHED = range(3)
-PHASE_NAMES = ("inactive", "pending", "firing")
-
-Records: TypeAlias = NDArray[Any]
-"""A structured array with a slot for each stream. All zeros is the state of a new stream."""
 
 STATE = np.dtype([("firing", np.bool_), ("signal", np.int8), ("since", np.int64)])
 
@@ -32,7 +28,7 @@ class Signals(NamedTuple):
     signal: Ints
 
 
-class Transitions(NamedTuple):
+class Changes(NamedTuple):
     slot: Ints
     step: Ints
     fires: Bools
@@ -42,14 +38,14 @@ class Transitions(NamedTuple):
 
 def phases(state: Records) -> Ints:
     """Places in PHASE_NAMES."""
-    return np.where(state["firing"], 2, is_pending(state)).astype(np.int64)
+    return np.where(state["firing"], FIRING, is_pending(state)).astype(np.int64)
 
 
 def is_pending(state: Records) -> Bools:
     return np.asarray((state["signal"] == BREACHED) & ~state["firing"])
 
 
-def advance(state: Records, signals: Signals, start: int, end: int, hold_steps: int) -> Transitions:
+def advance(state: Records, signals: Signals, start: int, end: int, hold_steps: int) -> Changes:
     """Takes `state` through the steps from `start` up to `end`."""
     slot, since, signal = _runs(state, signals)
     is_last = lasts(slot)
@@ -64,7 +60,7 @@ def advance(state: Records, signals: Signals, start: int, end: int, hold_steps: 
     is_last = lasts(slot)
     state["firing"][slot[is_last]] = fires[is_last]
     changes = fires != was_firing
-    return Transitions(slot[changes], step[changes], fires[changes], since[changes])
+    return Changes(slot[changes], step[changes], fires[changes], since[changes])
 
 
 def _runs(state: Records, signals: Signals) -> Signals:

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from streamer.alerts import phases
-from streamer.alerts.phases import BETWEEN, BREACHED, CLEAR, Records, Signals, Transitions
+from streamer.alerts.phases import BETWEEN, BREACHED, CLEAR, Signals
+from streamer.alerts.rule import Records, Transitions
 from streamer.alerts.timeline import Timeline
-from streamer.arrays import Bools, Ints
+from streamer.arrays import Bools, Floats, Ints
 from streamer.inference.hypothesis import Hypothesis
 from streamer.inference.model import Model
 from streamer.inference.statistics import Statistics
@@ -27,9 +28,26 @@ class Threshold:
     guard: bool
     hold_steps: int
 
+    @property
+    def state_dtype(self) -> np.dtype[Any]:
+        return phases.STATE
+
     def advance(self, state: Records, timeline: Timeline) -> Transitions:
         weigh = self._weigh_every_step if timeline.ageing.is_clocked else self._weigh_steps_with_data
-        return phases.advance(state, weigh(timeline), timeline.start, timeline.end, self.hold_steps)
+        slot, step, fires, since = phases.advance(state, weigh(timeline), timeline.start, timeline.end, self.hold_steps)
+        rows = timeline.rows_at(slot, step)
+        # Without a clock the signal dates from the last data, and so should the figures.
+        statistics = timeline.at(rows, step if timeline.ageing.is_clocked else timeline.step[rows])
+        return Transitions(slot, step, fires, since, statistics)
+
+    def reset(self, state: Records) -> None:
+        state[:] = 0
+
+    def phases(self, state: Records) -> Ints:
+        return phases.phases(state)
+
+    def log_evidence(self, state: Records, statistics: Statistics) -> Floats:
+        return self.hypothesis.log_evidence(self.model, statistics)
 
     def _signal(self, statistics: Statistics, at_upper: Statistics | None = None) -> Ints:
         """An improper posterior's NaN fails both comparisons, and so decides nothing."""

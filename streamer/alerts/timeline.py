@@ -110,6 +110,8 @@ class Timeline:
 
     def rows_at(self, slots: Ints, steps: Ints) -> Ints:
         """The rows that stand for those streams at those steps."""
+        if not len(slots):
+            return slots
         dtype = [("slot", np.int64), ("step", np.int64)]
         wanted = np.rec.fromarrays([slots, steps], dtype=dtype)
         return np.searchsorted(np.rec.fromarrays([self.slot, self.step], dtype=dtype), wanted, side="right") - 1

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from streamer.adapters.config_file import load_config
 from streamer.alerts import wording
 from streamer.cli.terminal import printable
-from streamer.config import Config, Metric, ThresholdAlert
+from streamer.config import Alert, Config, Metric
 from streamer.times import format_duration
 
 _FLEET = 1000
@@ -71,7 +71,7 @@ def _subject(metric: Metric) -> str:
     return f"the {metric.inference.quantities[0]} of {metric.value}"
 
 
-def _alert(name: str, alert: ThresholdAlert, metric: Metric) -> Iterator[str]:
+def _alert(name: str, alert: Alert, metric: Metric) -> Iterator[str]:
     claim = f"the {alert.hypothesis.quantity} is {wording.claim(alert.hypothesis)}"
     held = f" for {format_duration(alert.hold)}" if alert.hold else ""
     risk = 1 - alert.probability

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
-from streamer.cli.terminal import PlainFormatter
+from streamer.cli.process import set_up_process
 from streamer.errors import StreamerError, UsageError
 
 log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
-    _set_up_process(with_times=arguments.command == "run")
+    set_up_process(with_times=arguments.command == "run")
     try:
         # Each command loads only what it needs, which keeps --help quick and a worker small.
         import_module(f"streamer.cli.{arguments.command}").main(arguments)
@@ -59,15 +59,3 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     return 0
-
-
-def _set_up_process(*, with_times: bool) -> None:
-    # Nothing here multiplies matrices, and each idle BLAS thread holds memory.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    handler = logging.StreamHandler()
-    handler.setFormatter(PlainFormatter(with_times=with_times))
-    logging.getLogger().addHandler(handler)
-    logging.getLogger("streamer").setLevel(logging.INFO)
-    # Their failures reach the user through our own messages, once.
-    for library in ("aiokafka", "sqlglot"):
-        logging.getLogger(library).setLevel(logging.CRITICAL + 1)

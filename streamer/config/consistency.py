@@ -3,10 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
-from streamer.config.schema import Config, Metric, ThresholdAlert
+from streamer.config.rules import build_rule
+from streamer.config.schema import Alert, Config, Metric, Source
 from streamer.inference import ModelError
 
 Place: TypeAlias = tuple[str | int, ...]
+
+
+_KEYS_OF_KIND = {"change": ["false_alarm_every"], "threshold": ["probability", "resolve_below", "hold", "guard"]}
 
 
 class Problem(NamedTuple):
@@ -18,14 +22,15 @@ def inconsistencies(config: Config) -> Iterator[Problem]:
     for name, metric in config.metrics.items():
         if metric.source not in config.sources:
             yield Problem(("metrics", name, "source"), f"must be one of the sources: {', '.join(config.sources)}")
-        yield from _within(("metrics", name), _metric_problems(metric))
+        source = config.sources.get(str(metric.source), Source())
+        yield from _within(("metrics", name), _metric_problems(metric, source.step))
 
 
 def _within(place: Place, problems: Iterator[Problem]) -> Iterator[Problem]:
     return (Problem((*place, *inner), cause) for inner, cause in problems)
 
 
-def _metric_problems(metric: Metric) -> Iterator[Problem]:
+def _metric_problems(metric: Metric, step: int) -> Iterator[Problem]:
     given = metric.model_fields_set
     for key, model in (("trials", "proportion"), ("exposure", "rate"), ("per", "rate")):
         if key in given and metric.model != model:
@@ -40,10 +45,10 @@ def _metric_problems(metric: Metric) -> Iterator[Problem]:
         yield Problem(("half_life",), "a metric with alerts must say how fast it forgets: a duration, or never")
     for name, alert in metric.alerts.items():
         yield from _within(("alerts", name), _alert_problems(alert))
-    yield from _model_problems(metric)
+    yield from _model_problems(metric, step)
 
 
-def _model_problems(metric: Metric) -> Iterator[Problem]:
+def _model_problems(metric: Metric, step: int) -> Iterator[Problem]:
     try:
         model = metric.inference
     except ModelError as error:
@@ -52,13 +57,16 @@ def _model_problems(metric: Metric) -> Iterator[Problem]:
     for name, alert in metric.alerts.items():
         try:
             alert.hypothesis.check(model)
+            build_rule(metric, alert, step)
         except ValueError as error:
             yield Problem(("alerts", name, "when"), str(error))
 
 
-def _alert_problems(alert: ThresholdAlert) -> Iterator[Problem]:
-    if alert.kind == "change":
-        yield Problem(("kind",), "this version has no change alerts; write {kind: threshold, when: ...}")
+def _alert_problems(alert: Alert) -> Iterator[Problem]:
+    for kind, keys in _KEYS_OF_KIND.items():
+        for key in keys:
+            if kind != alert.kind and key in alert.model_fields_set:
+                yield Problem((Alert.model_fields[key].alias or key,), f"belongs to an alert with `kind: {kind}`")
     if alert.resolve_below >= alert.probability:
         yield Problem(("resolve_below",), f"{alert.resolve_below:g} must be below probability, {alert.probability:g}")
     if "null_prior" in alert.model_fields_set and alert.hypothesis.form != "!=":

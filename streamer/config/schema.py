@@ -13,7 +13,7 @@ from streamer.config.expressions import Expression, Kind, compile_expression, pa
 from streamer.inference import MODEL_NAMES, build_model
 from streamer.inference.hypothesis import Hypothesis
 from streamer.inference.model import Model
-from streamer.times import MILLISECOND, SECOND
+from streamer.times import DAY, MILLISECOND, SECOND
 
 EPOCH_UNITS = {"epoch_s": SECOND, "epoch_ms": MILLISECOND, "epoch_us": 1, "epoch_ns": 1e-3}
 _CaseBlind = BeforeValidator(values.lower_case)
@@ -81,9 +81,10 @@ class Source(Section):
     idle: values.PeriodOrNever = 5 * SECOND
 
 
-class ThresholdAlert(Section):
+class Alert(Section):
     kind: Annotated[Literal["threshold", "change"], _CaseBlind] = "change"
     when: values.Claim
+    false_alarm_every: values.Period = 30 * DAY
     probability: values.Probability = 0.99
     resolve_below: values.Probability = 0.5
     hold: values.Duration = Field(default=0, alias="for")
@@ -112,10 +113,12 @@ class Metric(Section):
     known_mean: float | None = None
     prior: Annotated[Any, _CaseBlind] = "jeffreys"
     half_life: values.PeriodOrNever = None
+    dispersion: values.Dispersion = None
+    """None is `auto`."""
     interval_level: values.Probability = 0.95
     predict: Annotated[float, Field(gt=0, le=1e12)] | None = None
     missing: Annotated[Literal["reject", "skip"], _CaseBlind] = "reject"
-    alerts: dict[values.Name, ThresholdAlert] = {}
+    alerts: dict[values.Name, Alert] = {}
 
     @field_validator("model")
     @classmethod

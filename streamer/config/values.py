@@ -82,6 +82,14 @@ def _percentage(value: object) -> object:
     return value
 
 
+def _number_or_auto(value: object) -> float | None:
+    if str(value).lower() == "auto":
+        return None
+    if not re.fullmatch(r"\d{1,9}(\.\d+)?", str(value)) or float(str(value)) < 1:
+        raise ValueError("must be auto, or a number from 1 up: how many times the textbook's variance the data have")
+    return float(str(value))
+
+
 def as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
@@ -93,6 +101,7 @@ def lower_case(value: object) -> object:
 Duration = Annotated[int, BeforeValidator(_duration)]
 Period = Annotated[int, BeforeValidator(_period)]
 PeriodOrNever = Annotated[int | None, BeforeValidator(_period_or_never)]
+Dispersion = Annotated[float | None, BeforeValidator(_number_or_auto)]
 Name = Annotated[str, AfterValidator(_name)]
 Condition = Annotated[str, BeforeValidator(_expression), AfterValidator(_condition)]
 Amount = Annotated[str, BeforeValidator(_expression), AfterValidator(_amount)]

@@ -111,6 +111,7 @@ def _keys_that_need_a_clock(metric: Metric) -> Iterator[str]:
         yield "per"
     if metric.half_life:
         yield "half_life"
+    yield from (f"alerts.{name}" for name, alert in metric.alerts.items() if alert.kind == "change")
     yield from (f"alerts.{name}.for" for name, alert in metric.alerts.items() if alert.hold)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
 from prometheus_client.registry import Collector
 
-from streamer.alerts.phases import PHASE_NAMES
+from streamer.alerts.rule import FIRING
 from streamer.arrays import Floats, Ints
 from streamer.engine.clock import SourceClock
 from streamer.engine.judge.view import View
@@ -69,7 +69,7 @@ def _stream_series(view: View) -> Iterator[tuple[str, dict[str, str], Floats | I
     yield "streamer_interval_upper", labels, estimate.upper
     yield "streamer_observations_total", labels, view.observations
     for name, alert in view.metric.alerts.items():
-        is_firing = view.phases[name] == PHASE_NAMES.index("firing")
+        is_firing = view.phases[name] == FIRING
         probability = alert.hypothesis.probability(model, view.statistics)
         yield "streamer_hypothesis_probability", labels | {"alert": name}, probability
         yield "streamer_alert_firing", labels | {"alert": name}, is_firing.astype(np.int64)

@@ -1,20 +1,21 @@
 """Takes one metric's streams through closed steps."""
 
+from functools import partial
 from itertools import compress
 
 import numpy as np
 
-from streamer.alerts import phases
-from streamer.alerts.phases import Transitions
-from streamer.alerts.threshold import Threshold
+from streamer.alerts.rule import PENDING, Records, Rule, Transitions
 from streamer.alerts.timeline import Ageing, Timeline
-from streamer.arrays import Bools, Ints, firsts
+from streamer.arrays import Bools, Floats, Ints, firsts
 from streamer.config import Metric
+from streamer.config.rules import build_rule
 from streamer.engine.judge.records import Record, alert_records
 from streamer.engine.judge.snapshot import SavedAlert, SavedMetric, from_columns, to_columns
 from streamer.engine.judge.streams import Streams
 from streamer.engine.judge.view import View
 from streamer.engine.log import Rows, Tally
+from streamer.inference.statistics import Statistics
 from streamer.times import format_time
 
 
@@ -25,18 +26,9 @@ class MetricJudge:
             half_life_steps=metric.half_life / step_length if metric.half_life else None,
             steps_per_exposure=metric.per / step_length if metric.is_clocked else None,
         )
-        self._rules = {
-            alert: Threshold(
-                metric.inference,
-                rule.hypothesis,
-                rule.probability,
-                rule.resolve_below,
-                rule.guard,
-                hold_steps=-(-rule.hold // step_length),
-            )
-            for alert, rule in metric.alerts.items()
-        }
-        self._streams = Streams(metric.inference.statistics, dict.fromkeys(self._rules, phases.STATE))
+        self._rules = {name: build_rule(metric, alert, step_length) for name, alert in metric.alerts.items()}
+        states = {alert: rule.state_dtype for alert, rule in self._rules.items()}
+        self._streams = Streams(metric.inference.statistics, states)
         self._pending: list[Rows] = []
         self.latest_alerts: dict[str, dict[str, Record]] = {alert: {} for alert in self._rules}
 
@@ -66,7 +58,7 @@ class MetricJudge:
         records = [
             record
             for alert, rule in self._rules.items()
-            for record in self._announce(alert, rule.advance(self._streams.alert_state(alert), timeline), timeline)
+            for record in self._announce(alert, rule.advance(self._streams.alert_state(alert), timeline))
         ]
         self._store(rows, timeline)
         return records
@@ -91,8 +83,8 @@ class MetricJudge:
         table, family = self._streams.table, self.metric.inference.statistics
         takes_part = np.full(len(table), self._ageing.is_clocked and (is_blind or bool(self._rules)))
         takes_part[rows.stream] = True
-        for alert in self._rules:
-            takes_part |= phases.is_pending(self._streams.alert_state(alert))
+        for alert, rule in self._rules.items():
+            takes_part |= rule.phases(self._streams.alert_state(alert)) == PENDING
         carried = np.flatnonzero(takes_part & (table["observations"] > 0))
         slot = np.concatenate([carried, rows.stream])
         step = np.concatenate([table["as_of"][carried], rows.step])
@@ -119,17 +111,14 @@ class MetricJudge:
         else:
             self._streams.store(slots, totals, as_of)
 
-    def _announce(self, alert: str, transitions: Transitions, timeline: Timeline) -> list[Record]:
+    def _announce(self, alert: str, transitions: Transitions) -> list[Record]:
         if not len(transitions.slot):
             return []
-        slot, step, fires, since = transitions
+        slot, step, fires, onset, statistics = transitions
         self._streams.table["changed"][slot] = step
         keys = [self._streams.keys[each] for each in slot.tolist()]
-        rows = timeline.rows_at(slot, step)
-        # Without a clock the signal dates from the last data, and so should the figures.
-        statistics = timeline.at(rows, step if self._ageing.is_clocked else timeline.step[rows])
         times = ((step + 1) * self._step_length).tolist()
-        onsets = [format_time(time) for time in ((since + 1) * self._step_length).tolist()]
+        onsets = [format_time(time) for time in (onset * self._step_length).tolist()]
         records = alert_records(self.name, self.metric, alert, keys, fires.tolist(), times, onsets, statistics)
         latest = self.latest_alerts[alert]
         for key, record in zip(keys, records, strict=True):
@@ -144,6 +133,8 @@ class MetricJudge:
         aged = self._ageing.after_silence(
             self._streams.statistics(is_stream), open_step - 1 - table["as_of"][is_stream]
         )
+        statistics = self._ageing.in_model_units(aged)
+        states = {alert: self._streams.alert_state(alert)[is_stream] for alert in self._rules}
         return View(
             self.name,
             self.metric,
@@ -151,8 +142,9 @@ class MetricJudge:
             list(compress(self._streams.keys, is_stream.tolist())),
             table["observations"][is_stream],
             (table["changed"][is_stream] + 1) * self._step_length,
-            self._ageing.in_model_units(aged),
-            {alert: phases.phases(self._streams.alert_state(alert)[is_stream]) for alert in self._rules},
+            statistics,
+            {alert: rule.phases(states[alert]) for alert, rule in self._rules.items()},
+            {alert: partial(_log_evidence, rule, states[alert], statistics) for alert, rule in self._rules.items()},
         )
 
     def save(self, shard: int) -> SavedMetric:
@@ -181,6 +173,10 @@ class MetricJudge:
             self.latest_alerts[alert] |= saved.alerts[alert].latest
         if rows := saved.pending:
             self._pending.append(Rows(slots[rows.stream], rows.step, rows.observations, rows.statistics))
+
+
+def _log_evidence(rule: Rule, state: Records, statistics: Statistics, streams: Ints) -> Floats:
+    return rule.log_evidence(state[streams], statistics[streams])
 
 
 def _group(slot: Ints, step: Ints) -> tuple[Ints, Ints]:

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from streamer.alerts.phases import Records
+from streamer.alerts.rule import Records
 from streamer.engine import codec
 from streamer.engine.clock import SourceClock
 from streamer.engine.log import Rows

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from streamer.alerts.phases import Records
+from streamer.alerts.rule import Records
 from streamer.arrays import Index, Ints
 from streamer.inference.statistics import Statistics
 

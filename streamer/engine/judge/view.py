@@ -1,12 +1,13 @@
 """A copy of one metric's streams at one moment, which another thread can read while the judge moves on."""
 
 import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from streamer.alerts.phases import PHASE_NAMES
-from streamer.arrays import Ints
+from streamer.alerts.rule import PHASE_NAMES
+from streamer.arrays import Floats, Ints
 from streamer.config import Metric
 from streamer.engine.judge.records import Record, finite, labels_of
 from streamer.inference.statistics import Statistics
@@ -24,6 +25,8 @@ class View:
     """When each stream last had an event or a change of alert."""
     statistics: Statistics
     phases: dict[str, Ints]
+    log_evidence: Mapping[str, Callable[[Ints], Floats]]
+    """For each alert, as a function of the streams wanted, since it is costly."""
 
     def summaries(self, streams: Ints) -> list[Record]:
         metric, time = self.metric, format_time(self.time)
@@ -52,7 +55,7 @@ class View:
         hypothesis, model = self.metric.alerts[alert].hypothesis, self.metric.inference
         columns = (
             hypothesis.probability(model, statistics),
-            hypothesis.log_evidence(model, statistics) / math.log(10),
+            self.log_evidence[alert](streams) / math.log(10),
             self.phases[alert][streams],
         )
         return [

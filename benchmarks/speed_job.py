@@ -1,0 +1,101 @@
+"""Drains one backlog with `streamer run` and with Flink SQL, each on one core, with the broker on another.
+
+python -m benchmarks.speed_job [--events 12000000] [--rounds 3] [--seed 0]
+"""
+
+import argparse
+import os
+import re
+import secrets
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.traffic import Traffic
+from tests.servers.kafka import Broker, jars
+from tests.servers.processes import pinned_to, program
+from tests.servers.service import Service, streamer
+from tests.servers.topics import create_topic, latest_summaries, produce, records_in
+
+HERE = Path(__file__).parent
+BROKER_CORE, PROGRAM_CORE = sorted(os.sched_getaffinity(0))[:2]
+PARTITIONS = 4
+
+
+def peak_megabytes(pid):
+    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024 / 1e6
+
+
+def run_streamer(address, topic, events, traffic, directory):
+    """Events a second over the last two thirds, and peak memory. Then checks every count."""
+    name = f"job-{secrets.token_hex(4)}"
+    os.environ.update(NAME=name, BOOTSTRAP=address, TOPIC=topic)
+    config = Path(shutil.copy(HERE / "speed_job.yaml", directory))
+    with Service(config, PROGRAM_CORE) as service:
+        marks = []
+        while not marks or marks[-1][1] < events:
+            read = service.events_read()
+            if read >= events // 3 and (not marks or read > marks[-1][1]):
+                marks.append((time.perf_counter(), read))
+            time.sleep(0.05)
+        memory = peak_megabytes(service.process.pid)
+        service.stop()
+    streamer("run", config, "--drain")
+    traffic.check(latest_summaries(address, name))
+    assert sum(record["count"] for record in records_in(address, f"{name}.rejected")) == traffic.bad
+    (started, first), (ended, last) = marks[0], marks[-1]
+    return (last - first) / (ended - started), memory
+
+
+def run_flink(address, topic, events, directory):
+    class_path = jars(HERE / "peers/flink/pom.xml")
+    subprocess.run(
+        [program("javac"), "-cp", class_path, "-d", directory, HERE / "peers/flink/FlinkPeer.java"], check=True
+    )
+    command = [program("java"), "-Xmx2g", "-cp", f"{directory}:{class_path}", "FlinkPeer", address, topic, str(events)]
+    process = subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, preexec_fn=pinned_to(PROGRAM_CORE)
+    )
+    rate = float(process.stdout.read())
+    return rate, os.wait4(process.pid, 0)[2].ru_maxrss * 1024 / 1e6
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    for option, default in (("--events", 12_000_000), ("--rounds", 3), ("--seed", 0)):
+        parser.add_argument(option, type=int, default=default)
+    arguments = parser.parse_args()
+    events = arguments.events
+    with tempfile.TemporaryDirectory() as directory, Broker(directory, BROKER_CORE) as broker:
+        address = broker.address
+        traffic = {"clean": Traffic(arguments.seed), "dirty": Traffic(arguments.seed, bad_every=1000)}
+        create_topic(address, "peer-out")
+        for topic, each in traffic.items():
+            create_topic(address, topic, PARTITIONS)
+            produce(address, topic, each.requests(events, PARTITIONS))
+        os.sched_setaffinity(0, {BROKER_CORE})
+        programs = {
+            "Flink SQL": lambda: run_flink(address, "clean", events, directory),
+            "streamer": lambda: run_streamer(address, "clean", events, traffic["clean"], directory),
+            "streamer, 1 bad line in 1,000": lambda: run_streamer(
+                address, "dirty", events, traffic["dirty"], directory
+            ),
+        }
+        rounds = [{name: run() for name, run in programs.items()} for _ in range(arguments.rounds)]
+    report({name: [each[name] for each in rounds] for name in programs})
+
+
+def report(results):
+    flink = statistics.median(rate for rate, _ in results["Flink SQL"])
+    print("| program | events/s, median (range) | against Flink | peak memory |\n| --- | --- | --- | --- |")
+    for name, runs in results.items():
+        rates, memories = zip(*runs, strict=True)
+        median, spread = statistics.median(rates), f"{min(rates):,.0f} to {max(rates):,.0f}"
+        print(f"| {name} | {median:,.0f} ({spread}) | {median / flink:.2f} | {max(memories):.0f} MB |")
+
+
+if __name__ == "__main__":
+    main()
