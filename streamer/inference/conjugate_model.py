@@ -106,8 +106,11 @@ class ConjugateModel(Model[S]):
         summaries = []
         for block in self._blocks(statistics):
             proper, posterior = self._proper_posteriors(block)
-            described = iter(self._summaries(posterior, level, predict) if proper.any() else ())
-            summaries += [next(described) if known else self._blank(predict) for known in proper.tolist()]
+            described = self._summaries(posterior, level, predict) if proper.any() else []
+            if not proper.all():
+                remaining = iter(described)
+                described = [next(remaining) if known else self._blank(predict) for known in proper.tolist()]
+            summaries += described
         return summaries
 
     def _summaries(self, posterior: Law, level: float, predict: float | None) -> list[dict[str, Any]]:

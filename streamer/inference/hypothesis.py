@@ -98,11 +98,11 @@ class Hypothesis:
         factor = model.log_bayes_factor(statistics, self.quantity, self.lower)
         if at_upper is None:
             return factor
-        with np.errstate(divide="ignore"):
+        other_factor = model.log_bayes_factor(other, self.quantity, self.upper)
+        with np.errstate(divide="ignore", invalid="ignore"):
             share_below = np.log(model.tail(statistics, self.quantity, "<", math.nextafter(self.lower, math.inf)))
             share_above = np.log(model.tail(other, self.quantity, ">", self.upper))
-        other_factor = model.log_bayes_factor(other, self.quantity, self.upper)
-        return np.logaddexp(factor + share_below, other_factor + share_above)
+            return np.logaddexp(factor + share_below, other_factor + share_above)
 
 
 def _number(digits: str, percent_sign: str) -> float:

@@ -10,6 +10,7 @@ from streamer.inference.bayes import normalised
 from streamer.inference.distributions.base import Law
 from streamer.inference.distributions.mixture import Discrete, Point, Weighted
 from streamer.inference.errors import ModelError, Place
+from streamer.inference.families import FAMILIES
 from streamer.inference.families.base import Family, SimpleFamily
 from streamer.inference.numerics.elementwise import floats
 from streamer.inference.values import items, number, parameter, shown
@@ -29,6 +30,14 @@ def read_prior(family: AnyFamily, prior: object, place: Place = ("prior",)) -> L
         return named
     if not isinstance(prior, Mapping):
         raise ModelError(f"{shown(prior)} is not a prior; {_choices(family)}", place)
+    # A summary's `posterior` names its family, and can serve as a prior.
+    read = _from_keys(family, {key: value for key, value in prior.items() if key != "family"}, place)
+    if prior.get("family", read.family) != read.family:
+        raise ModelError(f"this prior's family is {read.family}, not {shown(prior['family'])}", (*place, "family"))
+    return read
+
+
+def _from_keys(family: AnyFamily, prior: Mapping[Any, object], place: Place) -> Law:
     if "mixture" in prior:
         _check_keys(family, prior, ("mixture",), place, optional=("weights",))
         return _mixture(family, prior, place)
@@ -152,10 +161,19 @@ def _check_keys(
 ) -> None:
     for key in prior:
         if key not in (*needed, *optional):
-            raise ModelError(f"{shown(key)} does not fit this prior; {_choices(family)}", (*place, str(key)))
+            raise ModelError(
+                f"{shown(key)} does not fit this prior; {_choices(family)}{_hint(family, prior)}", (*place, str(key))
+            )
     for key in needed:
         if key not in prior:
-            raise ModelError(f"{key} is missing; {_choices(family)}", (*place, key))
+            raise ModelError(f"{key} is missing; {_choices(family)}{_hint(family, prior)}", (*place, key))
+
+
+def _hint(family: AnyFamily, prior: Mapping[Any, object]) -> str:
+    for other in FAMILIES:
+        if other.name == family.name and other.known and set(other.conjugate.keys) == set(prior):
+            return f". A prior with these keys needs {other.known}"
+    return ""
 
 
 def _choices(family: AnyFamily) -> str:

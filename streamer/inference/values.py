@@ -12,12 +12,16 @@ from streamer.inference.numerics.elementwise import floats
 LARGEST = 1e100
 """No value, parameter or limit is larger, so that sums of their squares stay finite."""
 SMALLEST = 1 / LARGEST
+LARGEST_COUNT = 2.0**53
+"""Beyond this, floats skip whole numbers."""
 
 
 def shown(value: object) -> str:
     """Short, whatever the value's size or depth."""
     if isinstance(value, Mapping | list | tuple):
         return "a mapping" if isinstance(value, Mapping) else "a list"
+    if isinstance(value, int) and abs(value) > LARGEST:
+        return "a number of over 100 digits"
     return reprlib.repr(value.item() if isinstance(value, np.generic) else value)
 
 

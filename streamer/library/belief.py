@@ -14,6 +14,7 @@ from streamer.inference.hypothesis import Hypothesis
 from streamer.inference.numerics.elementwise import floats
 from streamer.inference.statistics import Statistics
 from streamer.library import data, display
+from streamer.library.bulk import collector_paused
 from streamer.library.checks import Figure, fraction, probabilities, which
 from streamer.library.distribution import Distribution
 from streamer.library.errors import DataError, ImproperError
@@ -147,7 +148,8 @@ class Belief(Distribution):
         if predict is not None:
             self._model.check_predict(predict)
         row = self if len(self.streams) == 1 else self[np.ones(self.streams, dtype=bool)]
-        summaries = row._model.summarise(row._statistics, fraction(level, "level"), predict)
+        with collector_paused():
+            summaries = row._model.summarise(row._statistics, fraction(level, "level"), predict)
         return summaries if self.streams else summaries[0]
 
     def plot(self, quantity: str | None = None, ax: "Axes | None" = None) -> "Axes":
@@ -161,7 +163,9 @@ class Belief(Distribution):
 
     @quietly
     def __repr__(self) -> str:
-        return display.text(type(self).__name__, self._posterior, self._proper, vars(self._model.family))
+        family = self._model.family
+        named = [repr(family.name)] if type(self) is Belief else []
+        return display.text(type(self).__name__, self._posterior, self._proper, named, vars(family))
 
     @property
     def _described(self) -> Law:

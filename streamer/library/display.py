@@ -1,6 +1,6 @@
 """How distributions print, in a terminal and in a notebook."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
 
@@ -13,7 +13,9 @@ _MOST_SHOWN = 10
 _COLUMNS = ("mean", "sd", "median", "95% interval")
 
 
-def text(title: str, law: Law, proper: Bools, known: Mapping[str, float] | None = None) -> str:
+def text(
+    title: str, law: Law, proper: Bools, first: Sequence[str] = (), known: Mapping[str, float] | None = None
+) -> str:
     """For a belief about one stream, this is the call that would make it, to six digits."""
     fields: dict[str, Any] = {}
     if proper.ndim:
@@ -24,7 +26,7 @@ def text(title: str, law: Law, proper: Bools, known: Mapping[str, float] | None 
     else:
         words = ["improper"]
     words += [f"{key}={_literal(value)}" for key, value in {**fields, **(known or {})}.items() if key != "family"]
-    return f"{title}({', '.join(words)})"
+    return f"{title}({', '.join([*first, *words])})"
 
 
 def table(caption: str, law: Distribution, proper: Bools) -> str:

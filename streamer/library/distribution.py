@@ -10,6 +10,7 @@ from streamer.inference.conjugate_model import quietly
 from streamer.inference.distributions import base
 from streamer.inference.numerics.elementwise import floats
 from streamer.library import display
+from streamer.library.bulk import collector_paused
 from streamer.library.checks import Figure, figure, fraction, numbers, probabilities, which
 from streamer.library.errors import ImproperError
 
@@ -135,7 +136,8 @@ class Distribution:
         padded = self._usable.flattened(self.streams).hpd(fraction(confidence, "confidence"))
         figure(padded[:, 0, :].max(axis=-1).reshape(self.streams), "highest-density region")
         counts = (~np.isnan(padded[:, :, 0])).sum(axis=-1).tolist()
-        regions = [list(map(tuple, row[:count])) for row, count in zip(padded.tolist(), counts, strict=True)]
+        with collector_paused():
+            regions = [list(map(tuple, row[:count])) for row, count in zip(padded.tolist(), counts, strict=True)]
         return regions if self.streams else regions[0]
 
     def rvs(

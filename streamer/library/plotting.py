@@ -8,6 +8,7 @@ from streamer.arrays import Floats
 from streamer.inference import bayes
 from streamer.inference.conjugate_model import ConjugateModel, quietly
 from streamer.inference.distributions.base import Distribution
+from streamer.inference.distributions.exponentiated import Exponentiated
 from streamer.inference.distributions.mixture import Discrete
 from streamer.inference.statistics import Statistics
 
@@ -80,13 +81,14 @@ def _lines(axes: Axes, x: Floats, curves: dict[str, Floats], posterior: Distribu
         axes.plot(x, heights, label=label, linewidth=2, **_STYLES[label])
     region = posterior.flattened(()).hpd(0.95)[0]
     inside = ((x[:, None] >= region[:, 0]) & (x[:, None] <= region[:, 1])).any(axis=-1)
-    axes.fill_between(x, curves["posterior"], where=inside.tolist(), alpha=0.15, linewidth=0, label="95% HPD")
+    name = "95% HPD of the log" if isinstance(posterior, Exponentiated) else "95% HPD"
+    axes.fill_between(x, curves["posterior"], where=inside.tolist(), alpha=0.15, linewidth=0, label=name)
     # A pole at the edge would flatten everything else.
     inner = (x > x[0] + np.ptp(x) / 200) & (x < x[-1] - np.ptp(x) / 200)
     top = max(
         heights.max() if 0 < heights.argmax() < x.size - 1 else heights[inner].max() for heights in curves.values()
     )
-    axes.set_ylim(0, 1.1 * top)
+    axes.set_ylim(0, 1.25 * top)
 
 
 def _bars(axes: Axes, x: Floats, curves: dict[str, Floats], posterior: Distribution) -> None:

@@ -121,16 +121,19 @@ class Distribution(Law, ABC):
 
 
 class Continuous(Distribution):
+    always_doubted: ClassVar[bool] = False
+    """Whether `rough_quantile` needs checking even near the middle."""
+
     @abstractmethod
     def log_density_slope(self, x: Floats) -> Floats: ...
 
     @abstractmethod
     def rough_quantile(self, tail: Floats, upper: bool) -> Floats:
-        """scipy's quantile, which may be wrong or NaN in a far tail or at huge parameters."""
+        """scipy's quantile, which may be wrong or NaN in a far tail."""
 
     def quantile(self, tail: Floats, upper: bool) -> Floats:
         rough = np.array(self.rough_quantile(tail, upper))
-        doubtful = (np.isnan(rough) | (np.minimum(tail, 1 - tail) < _TRUSTED_TAIL)).ravel()
+        doubtful = (np.isnan(rough) | (np.minimum(tail, 1 - tail) < _TRUSTED_TAIL) | self.always_doubted).ravel()
         if doubtful.any():
             law, tails = self.flattened(rough.shape)[doubtful], np.broadcast_to(tail, rough.shape).ravel()[doubtful]
             low, high = (np.full(tails.size, end) for end in self.support)

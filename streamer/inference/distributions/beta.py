@@ -24,6 +24,8 @@ class Beta(Continuous):
     family = "beta"
     keys = ("alpha", "beta")
     support = (0.0, 1.0)
+    # betaincinv is far off at scattered points, such as alpha = 1000 with a large beta.
+    always_doubted = True
 
     def log_density(self, x: Floats) -> Floats:
         inside = log_beta_kernel(self.alpha, self.beta, x, 1 - x) - np.log(x) - np.log1p(-x)

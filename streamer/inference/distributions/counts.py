@@ -8,12 +8,9 @@ from scipy.special import ndtri
 
 from streamer.arrays import Bools, Floats, Ints
 from streamer.inference.distributions.base import Distribution
-from streamer.inference.distributions.mass import likeliest_counts
+from streamer.inference.distributions.mass import ROUNDING, likeliest_counts
 from streamer.inference.numerics.elementwise import floats, patched
 from streamer.inference.numerics.roots import first_whole
-
-ROUNDING = 1e-12
-"""Probabilities this close, relatively, count as equal when a quantile or a mode falls on a tie."""
 
 
 class Count(Distribution):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import gammainccinv, gammaincinv, xlogy
+from scipy.special import gammainccinv, gammaincinv, gammaln, xlogy
 
 from streamer.arrays import Floats
 from streamer.inference.distributions.base import Continuous, one_interval
@@ -158,4 +158,7 @@ class _GammaHump(Hump):
 
     def beyond(self, s: Floats, upper: bool) -> tuple[Floats, Floats]:
         standard = self.peak * np.exp(s)
-        return gamma_tail(self.shape, standard, upper), np.exp(log_gamma_kernel(self.shape, standard))
+        mass, density = gamma_tail(self.shape, standard, upper), np.exp(log_gamma_kernel(self.shape, standard))
+        # A tiny shape leaves much of its mass below the smallest float, where the density is a plain power.
+        lost = np.exp(self.shape * (np.log(self.peak) + s) - gammaln(self.shape + 1))
+        return np.where(standard < 1e-300, lost, mass), np.where(standard < 1e-300, self.shape * lost, density)

@@ -6,22 +6,23 @@ from streamer.arrays import Bools, Floats
 from streamer.inference.distributions.base import Distribution
 from streamer.inference.numerics.elementwise import floats
 
-_ROUNDING = 1e-12
+ROUNDING = 1e-12
+"""Probabilities this close, relatively, count as equal when a quantile or a mode falls on a tie."""
 _MOST_COUNTS = 5_000_000
 
 
 def likeliest(values: Floats, mass: Floats) -> Floats:
     """The value of greatest mass along the last axis, or NaN if there is a tie."""
-    top = mass >= mass.max(axis=-1, keepdims=True) * (1 - _ROUNDING)
+    top = mass >= mass.max(axis=-1, keepdims=True) * (1 - ROUNDING)
     return np.where(top.sum(axis=-1) == 1, (values * top).sum(axis=-1), np.nan)
 
 
 def likeliest_set(mass: Floats, level: float) -> Bools:
     """The fewest values that hold `level` along the last axis, with any that tie with the last one in."""
     falling = -np.sort(-mass, axis=-1)
-    needed = np.cumsum(falling, axis=-1) - falling < level * (1 - _ROUNDING)
+    needed = np.cumsum(falling, axis=-1) - falling < level * (1 - ROUNDING)
     cut: Floats = np.where(needed, falling, np.inf).min(axis=-1, keepdims=True)
-    return mass >= cut * (1 - _ROUNDING)
+    return mass >= cut * (1 - ROUNDING)
 
 
 def likeliest_count(law: Distribution) -> Floats:

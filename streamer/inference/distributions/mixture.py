@@ -8,9 +8,9 @@ import numpy as np
 
 from streamer.arrays import Bools, Floats
 from streamer.inference.distributions.base import Continuous, Distribution, Law, solved_quantile
-from streamer.inference.distributions.counts import ROUNDING, count_quantile, normal_guess
+from streamer.inference.distributions.counts import count_quantile, normal_guess
 from streamer.inference.distributions.exponentiated import Exponentiated
-from streamer.inference.distributions.mass import likeliest, likeliest_count, likeliest_counts, likeliest_set
+from streamer.inference.distributions.mass import ROUNDING, likeliest, likeliest_count, likeliest_counts, likeliest_set
 from streamer.inference.distributions.terrain import Terrain
 from streamer.inference.numerics.elementwise import floats, log_sum, plain
 

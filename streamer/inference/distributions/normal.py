@@ -1,6 +1,6 @@
 """The normal distribution and Student's t."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri, stdtr, stdtrit
@@ -22,6 +22,10 @@ class _Symmetric(Continuous):
 
     def mode(self) -> Floats:
         return self.median()
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        reach = replace(self, loc=floats(0.0)).quantile(floats((1 - level) / 2), upper=True)
+        return self.loc - reach, self.loc + reach
 
     def hpd(self, level: float) -> Floats:
         return one_interval(*self.interval(level))

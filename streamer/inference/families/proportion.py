@@ -18,7 +18,7 @@ from streamer.inference.guards import binomial_guard
 from streamer.inference.numerics.elementwise import floats
 from streamer.inference.numerics.roots import solve_for_logarithm
 from streamer.inference.statistics import Counts
-from streamer.inference.values import LARGEST
+from streamer.inference.values import LARGEST_COUNT
 
 
 class Proportion(SimpleFamily[Counts, Beta]):
@@ -35,7 +35,7 @@ class Proportion(SimpleFamily[Counts, Beta]):
         yield value != np.floor(value), "is not a whole number"
         yield extent < 0, "comes with a negative number of trials"
         yield extent != np.floor(extent), "comes with trials that are not a whole number"
-        yield extent > LARGEST, "comes with too many trials to add up"
+        yield extent > LARGEST_COUNT, "comes with too many trials to count exactly"
         yield value > extent, "is more successes than trials"
 
     def observe(self, value: Floats, extent: Floats) -> Counts:

@@ -13,7 +13,7 @@ from streamer.inference.numerics.elementwise import floats
 from streamer.inference.numerics.kernels import deviance, log_factorial_excess
 from streamer.inference.numerics.roots import solve_for_logarithm
 from streamer.inference.statistics import Counts
-from streamer.inference.values import LARGEST
+from streamer.inference.values import LARGEST, LARGEST_COUNT
 
 
 class Rate(SimpleFamily[Counts, Gamma]):
@@ -28,7 +28,7 @@ class Rate(SimpleFamily[Counts, Gamma]):
     def faults(self, value: Floats, extent: Floats) -> Iterator[tuple[Bools, str]]:
         yield value < 0, "is negative"
         yield value != np.floor(value), "is not a whole number"
-        yield value > LARGEST, "is too large to add up"
+        yield value > LARGEST_COUNT, "is too large to count exactly"
         yield extent < 0, "comes with a negative exposure"
         yield extent > LARGEST, "comes with an exposure too large to add up"
         yield (value > 0) & (extent == 0), "counts events in no exposure"

@@ -18,8 +18,11 @@ def patched(values: Floats, where: Bools, function: Callable[..., Floats], *argu
     if not where.any():
         return values
     result = np.array(values)
-    where = np.broadcast_to(where, result.shape)
-    result[where] = function(*(np.broadcast_to(argument, result.shape)[where] for argument in arguments))
+    if where.shape != result.shape:
+        where = np.full(result.shape, where)
+    # With few streams, numpy's broadcast_to would cost more than the function.
+    whole = (part if part.shape == result.shape else np.full(result.shape, part) for part in arguments)
+    result[where] = function(*(part[where] for part in whole))
     return result
 
 

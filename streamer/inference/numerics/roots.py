@@ -9,7 +9,7 @@ from streamer.arrays import Bools, Floats, Ints
 Equation = Callable[[Floats, Ints], tuple[Floats, Floats | None]]
 """An increasing function's value at x in the given slots, and its slope where that is known."""
 
-_FREE_STEPS = 24
+_FREE_STEPS = 12
 _BISECTIONS = 66
 _LARGEST_LOGARITHM = 256
 
@@ -23,21 +23,23 @@ def solve(equation: Equation, low: Floats, high: Floats, start: Floats, toleranc
     slots: Ints = np.arange(root.size)
     x = start
     last_x = last_value = np.full(root.size, np.nan)
-    for attempt in range(_FREE_STEPS + _BISECTIONS):
+    for attempt in range(_FREE_STEPS + 2 * _BISECTIONS):
         if not slots.size:
             break
         value, slope = equation(x, slots)
         low, high = np.where(value < 0, x, low), np.where(value < 0, high, x)
         proposal = x - value / ((value - last_value) / (x - last_x) if slope is None else slope)
-        usable = (proposal > low) & (proposal < high) & (attempt < _FREE_STEPS)
+        usable = (proposal > low) & (proposal < high)
         middle = _middle(low, high)
         done = ~(np.abs(value) > tolerance) | (middle <= low) | (middle >= high)
+        if slope is not None:
+            done |= (proposal == x) & np.isfinite(slope)
         root[slots] = np.where(np.isnan(value), np.nan, np.where(usable, proposal, x))
-        following = np.where(usable, proposal, middle)
+        following = np.where(usable & (attempt < _FREE_STEPS or attempt % 2 == 0), proposal, middle)
         going = np.flatnonzero(~done)
         slots = slots[going]
         x, low, high, last_x, last_value = (part[going] for part in (following, low, high, x, value))
-    return root
+    return np.where(np.abs(root) == np.finfo(np.float64).max, root * np.inf, root)
 
 
 def solve_for_logarithm(increasing: Callable[[Floats], Floats]) -> Floats:

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 from numpy.polynomial.laguerre import laggauss
-from scipy.special import betainc, betaincc, gammainc, gammaincc
+from scipy.special import betainc, betaincc, gammainc, gammaincc, stdtr
 
 from streamer.arrays import Floats
 from streamer.inference.numerics.elementwise import floats, patched
@@ -17,22 +17,23 @@ from streamer.inference.numerics.kernels import log_beta_kernel, log_gamma_kerne
 
 FAR = 1e-200
 """Smaller tails are computed in log space."""
+_LOG_UNDERFLOW = -750
 _NODES, _WEIGHTS = laggauss(16)
 
 
 def beta_tail(a: Floats, b: Floats, x: Floats, y: Floats) -> Floats:
     """P(Beta(a, b) ≤ x), with y = 1 − x. For the upper tail, swap a with b and x with y."""
-    # betaincc is several times slower, so it serves only where rounding x = 1 − y would cost digits.
-    return patched(floats(betainc(a, b, x)), (y < 1e-4) | ((y < 0.5) & (a > 1e10 * y)), betaincc, b, a, y)
+    tail = _near_beta_tail(a, b, x, y)
+    return patched(tail, tail < FAR, _far_beta_tail, a, b, x, y)
 
 
 def log_beta_tail(a: Floats, b: Floats, x: Floats, y: Floats) -> Floats:
-    tail = beta_tail(a, b, x, y)
+    tail = _near_beta_tail(a, b, x, y)
     return patched(np.log(tail), tail < FAR, _far_log_beta_tail, a, b, x, y)
 
 
 def log_beta_mills(a: Floats, b: Floats, x: Floats, y: Floats) -> Floats:
-    tail = beta_tail(a, b, x, y)
+    tail = _near_beta_tail(a, b, x, y)
     return patched(np.log(tail) - log_beta_kernel(a, b, x, y), tail < FAR, far_log_beta_mills, a, b, x, y)
 
 
@@ -64,6 +65,25 @@ def log_gamma_mills(shape: Floats, x: Floats, upper: bool) -> Floats:
     tail = gamma_tail(shape, x, upper)
     near = np.log(tail) - log_gamma_kernel(shape, x)
     return patched(near, tail < FAR, partial(_far_log_gamma_mills, upper=upper), shape, x)
+
+
+def _near_beta_tail(a: Floats, b: Floats, x: Floats, y: Floats) -> Floats:
+    tail = patched(floats(betainc(a, b, x)), (a == b) & (a > 1e6), _symmetric_beta_tail, a, x, y)
+    # betaincc is several times slower, so it serves only where rounding x = 1 − y would cost digits.
+    return patched(tail, (y < 1e-4) | ((y < 0.5) & (a > 1e10 * y)), betaincc, b, a, y)
+
+
+def _far_beta_tail(a: Floats, b: Floats, x: Floats, y: Floats) -> Floats:
+    # Healthy streams sit here on every step, nearly all so far out that the answer is 0 without the integral.
+    log_bound = a * np.log(x + b / a * x) + b * np.log(y + a / b * y)
+    return np.exp(
+        patched(np.full(x.shape, -np.inf), log_bound > _LOG_UNDERFLOW - 1e-15 * (a + b), _far_log_beta_tail, a, b, x, y)
+    )
+
+
+def _symmetric_beta_tail(a: Floats, x: Floats, y: Floats) -> Floats:
+    """By way of Student's t, because betainc keeps only four digits at a = b = 5e11."""
+    return floats(stdtr(2 * a, (x - y) * np.sqrt(a / (2 * x * y))))
 
 
 def _far_log_beta_tail(a: Floats, b: Floats, x: Floats, y: Floats) -> Floats:
