@@ -1,0 +1,74 @@
+"""What the kernels ask of a kind of data."""
+
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+from streamer.alerts.kernels.jit import Stream
+
+Fields: TypeAlias = list[tuple[Any, ...]]
+"""Part of a structured dtype."""
+Row: TypeAlias = tuple[float, float, float]
+"""A step's sufficient statistics in the order of their columns. Counts leave the last unused."""
+
+ONSETS = 3
+"""How many guesses at the onset each side keeps: for a slight, a clear and a gross change."""
+ALTERNATIVES = 8
+"""How many sizes of breach each side weighs."""
+
+
+class Step(NamedTuple):
+    """Any data as the detector sees them. Their level, total/weight, is what a limit is about."""
+
+    weight: float
+    total: float
+    squares: float
+    """Of measurements about their level."""
+
+
+class Band(NamedTuple):
+    """The levels that are no breach. A side without a limit is infinite."""
+
+    lower: float
+    upper: float
+
+
+class Family(Protocol):
+    """A named tuple of settings. A `direction` is 1 for upward and −1 for downward."""
+
+    def noise_fields(self) -> Fields:
+        """What it keeps in a stream's state in order to learn."""
+
+    def onset_fields(self, sides: int) -> Fields:
+        """What it keeps in a stream's state for `gather`."""
+
+    def read(self, stream: Stream, row: Row) -> Step: ...
+
+    def learn(self, stream: Stream, step: Step) -> None:
+        """Takes in whatever the family needs to know of the noise, beyond the dispersion."""
+
+    def pair_variance(self, stream: Stream, scale: int, weight: float, total: float) -> float:
+        """The textbook variance of a unit of weight in the two blocks that close at this scale."""
+
+    def inexperience(self, stream: Stream) -> float:
+        """The least dispersion to assume, given how little of the stream has been seen."""
+
+    def unit_variance(self, stream: Stream) -> float:
+        """What the dispersion multiplies, where the model does not fix it."""
+
+    def log_ratio(
+        self, stream: Stream, step: Step, limit: float, side: int, alternative: int, dispersion: float
+    ) -> float:
+        """The step's log evidence for one size of breach on one side, against the limit."""
+
+    def tamed(self, stream: Stream, step: Step, limit: float, dispersion: float) -> Step:
+        """The step without the pull of outliers."""
+
+    def slack(self, stream: Stream, limit: float, direction: int, onset: int, dispersion: float) -> float:
+        """How far beyond the limit the data must stay, on average, for that guess at the onset to stand."""
+
+    def evidence(self, stream: Stream, weight: float, total: float, level: float, dispersion: float) -> float:
+        """The log likelihood ratio of the data's own level against `level`."""
+
+    def gather(self, stream: Stream, side: int, onset: int, row: Row) -> None:
+        """Adds the row to the statistics since an onset, before the step's weight is added."""
+
+    def gathered(self, stream: Stream, side: int, onset: int) -> Row: ...
