@@ -1,0 +1,1 @@
+"""What the arms' posteriors say about each other, by quadrature."""

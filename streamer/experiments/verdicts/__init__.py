@@ -1,0 +1,1 @@
+"""Decisions that stay valid however often they are read."""
