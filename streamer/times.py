@@ -43,6 +43,10 @@ def format_duration(duration: int) -> str:
     return text or "0s"
 
 
+def parse_time(text: str) -> int:
+    return (datetime.fromisoformat(text) - _EPOCH) // timedelta(microseconds=1)
+
+
 def format_time(time: int) -> str:
     """RFC 3339.
 

@@ -81,7 +81,7 @@ def _frame(kind: str, records: list[Record]) -> pd.DataFrame:
     for name in frame.columns.intersection(["time", "onset"]):
         frame[name] = pd.to_datetime(frame[name], format="ISO8601", utc=True)
     # Nullable types show a figure that does not exist as <NA>, never as NaN.
-    return frame.convert_dtypes(convert_integer=False)
+    return frame.astype(dict.fromkeys(frame.select_dtypes("float").columns, "Float64"))
 
 
 def _flattened(record: Record) -> Record:

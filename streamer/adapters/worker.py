@@ -4,15 +4,17 @@ import asyncio
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple, Protocol, Self, TypeVar
 
-from streamer.adapters.clock import monotonic
+from streamer.adapters.clock import monotonic, now
 from streamer.config import Config
 from streamer.engine import codec
 from streamer.engine.judge.judge import Judge
 from streamer.engine.judge.records import Record
 from streamer.engine.judge.snapshot import Snapshot
 from streamer.engine.log import Cut, Entry, Release
+from streamer.engine.paging import MAX_QUEUED, Pager
 from streamer.errors import StateError
 from streamer.times import SECOND
 
@@ -20,6 +22,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 SNAPSHOT_EVERY = 30 * SECOND
+_LAST_DELIVERY = 10 * SECOND
 _SNAPSHOT_SHARE = 0.05
 """The most of a worker's time that snapshots may take."""
 
@@ -74,7 +77,10 @@ class Worker:
         self._saved_offset = judge.offset
         self._saved_at, self._snapshot_cost = monotonic(), 0
         self._has_unsaved_cuts = self._has_unsaved_records = False
-        self._restarts_reported: set[str] = set()
+        self._notices_given: set[str] = set()
+        sources_of = {name: str(metric.source) for name, metric in config.metrics.items()}
+        self.pager = Pager((receiver.id for receiver in config.receivers), sources_of)
+        self._saved_revision = 0
 
     @classmethod
     async def restore(cls, config: Config, store: Store, shards: Sequence[int]) -> Self:
@@ -82,9 +88,13 @@ class Worker:
         found = [await store.load_snapshot(shard) for shard in shards or [0]]
         judge = await compute(lambda: Judge(config, shards, [snapshot for snapshot in found if snapshot]))
         worker = cls(config, store, judge)
+        for snapshot in found:
+            if snapshot and shards:
+                worker.pager.restore(snapshot.undelivered)
         await worker.follow()
         if not judge.is_restored:
             raise LogGapError(judge.offset)
+        worker.pager.stand_by(judge.latest_alerts())
         return worker
 
     async def append(self, cuts: Sequence[Entry | None]) -> None:
@@ -95,25 +105,37 @@ class Worker:
         """Reads the log to its end, and publishes what follows from it."""
         while True:
             page = await self.store.read(self.judge.offset)
-            await compute(lambda: self._apply(page))  # noqa: B023
+            await compute(partial(self._apply, page))
             if self._outbox:
-                await self.store.publish(self._outbox)
-                self._log_records()
-                self._outbox, self._has_unsaved_records = [], True
+                await self._publish()
             if page.is_last:
-                return
+                break
+        self.pager.watch(self.judge.clocks, now())
+
+    async def deliver_last(self) -> None:
+        """For a drain: what stands now has stood to the end. What a receiver does not take soon stays queued."""
+        await self.follow()
+        for source in self.judge.clocks:
+            self.pager.release(source)
+        deadline = monotonic() + _LAST_DELIVERY
+        while any(self.pager.queues.values()) and monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
 
     @property
     def is_snapshot_due(self) -> bool:
-        """Soon after an alert or a rejection, so that a restart seldom repeats it."""
+        """Soon after a record is published or delivered, so that a restart seldom repeats it."""
         age = monotonic() - self._saved_at
-        is_wanted = self._has_unsaved_records or (self._has_unsaved_cuts and age >= SNAPSHOT_EVERY)
+        has_news = self._has_unsaved_records or self.pager.revision != self._saved_revision
+        is_wanted = has_news or (self._has_unsaved_cuts and age >= SNAPSHOT_EVERY)
         return is_wanted and age >= max(SECOND, self._snapshot_cost / _SNAPSHOT_SHARE)
 
     async def checkpoint(self) -> None:
         await self.follow()  # Publishes first: a crash after this repeats an alert, and never loses one.
         started, judge = monotonic(), self.judge
-        snapshots = await compute(lambda: {shard: codec.encode(judge.snapshot(shard)) for shard in judge.shards})
+        undelivered, self._saved_revision = self.pager.save(self.config.shards), self.pager.revision
+        snapshots = await compute(
+            lambda: {each: codec.encode(judge.snapshot(each, undelivered.get(each))) for each in judge.shards}
+        )
         await self.store.save_snapshots(judge.offset, snapshots)
         # The log is kept back to the snapshot before, in case the new one is ever found damaged.
         await self.append([Release(judge.shards, self._saved_offset)])
@@ -135,12 +157,18 @@ class Worker:
             self._has_unsaved_cuts |= isinstance(entry, Cut)
             self.judge.apply(offset, entry)
         self._outbox += self.judge.settle()
-        for metric in sorted(self.judge.restarted_metrics - self._restarts_reported):
-            log.warning("metrics.%s now counts something else than the stored state did, so it starts afresh", metric)
-            self._restarts_reported.add(metric)
+        for notice in sorted({*self.judge.notices()} - self._notices_given):
+            log.warning("%s", notice)
+            self._notices_given.add(notice)
 
-    def _log_records(self) -> None:
+    async def _publish(self) -> None:
+        await self.store.publish(self._outbox)
         alerts = [record for record in self._outbox if record["type"] == "alert"]
+        self._outbox, self._has_unsaved_records = [], True
+        given_up = self.pager.given_up
+        self.pager.offer(alerts, now())
+        if self.pager.given_up > given_up:
+            log.error("a receiver is more than %d alerts behind; giving up on the oldest", MAX_QUEUED)
         for alert in alerts[:10]:
             log.info("%s %s %r: %s", alert["state"], alert["alert"], alert["labels"], alert["explanation"])
         if len(alerts) > 10:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
 from streamer.config.rules import build_rule
-from streamer.config.schema import Alert, Config, Metric, Source
+from streamer.config.schema import LABEL_REFERENCE, Alert, Config, Metric, Source
 from streamer.inference import ModelError
 
 Place: TypeAlias = tuple[str | int, ...]
@@ -39,12 +39,10 @@ def _metric_problems(metric: Metric, step: int) -> Iterator[Problem]:
         yield Problem(("per",), "give either per or exposure, not both")
     if metric.value is None and metric.model != "rate":
         yield Problem(("value",), f"is required for the {metric.model} model")
-    if metric.predict is not None and metric.model != "rate" and not metric.predict.is_integer():
-        yield Problem(("predict",), "must be a whole number")
     if metric.alerts and "half_life" not in given:
         yield Problem(("half_life",), "a metric with alerts must say how fast it forgets: a duration, or never")
     for name, alert in metric.alerts.items():
-        yield from _within(("alerts", name), _alert_problems(alert))
+        yield from _within(("alerts", name), _alert_problems(alert, metric))
     yield from _model_problems(metric, step)
 
 
@@ -54,6 +52,11 @@ def _model_problems(metric: Metric, step: int) -> Iterator[Problem]:
     except ModelError as error:
         yield Problem(error.place, str(error))
         return
+    try:
+        if metric.predict is not None:
+            model.check_predict(metric.predict)
+    except ValueError as error:
+        yield Problem(("predict",), str(error))
     for name, alert in metric.alerts.items():
         try:
             alert.hypothesis.check(model)
@@ -62,7 +65,10 @@ def _model_problems(metric: Metric, step: int) -> Iterator[Problem]:
             yield Problem(("alerts", name, "when"), str(error))
 
 
-def _alert_problems(alert: Alert) -> Iterator[Problem]:
+def _alert_problems(alert: Alert, metric: Metric) -> Iterator[Problem]:
+    for name, text in alert.annotations.items():
+        for label in set(LABEL_REFERENCE.findall(text)) - metric.by.keys():
+            yield Problem(("annotations", name), f"{label!r} is not one of the metric's labels")
     for kind, keys in _KEYS_OF_KIND.items():
         for key in keys:
             if kind != alert.kind and key in alert.model_fields_set:

@@ -69,6 +69,7 @@ _SIGNATURES: dict[type[_Node], tuple[Kind, Kind]] = {
 _ORDERINGS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 _EQUALITIES = (exp.EQ, exp.NEQ, exp.In, exp.Is, exp.NullSafeEQ, exp.NullSafeNEQ)
 _CHOICES = (exp.Paren, exp.Coalesce, exp.Nullif, exp.Case, exp.If)
+_PARTIAL = (exp.Div, exp.Mod, exp.Pow, exp.Sqrt, exp.Ln, exp.Log)
 _PATHS = (exp.Column, exp.Dot, exp.Bracket)
 
 
@@ -121,6 +122,9 @@ class _Compiler:
             operand.replace(self.typed(operand.copy(), operand_kind))
         if isinstance(node, exp.Cast):
             node = exp.TryCast(this=node.this, to=node.to)
+        if isinstance(node, _PARTIAL):
+            # DuckDB holds NaN to be greater than every number, which would make 0 / 0 > 0.5 true.
+            node = exp.Nullif(this=node, expression=exp.cast(exp.Literal.string("NaN"), "double"))
         if isinstance(node, exp.Literal) and node.is_string and kind is _NUMBER and not _is_numeral(node):
             raise ValueError(f"{node.sql()} is text where a number is needed")
         if own is not kind and (own is _TEXT or (own, kind) == (_BOOLEAN, _NUMBER)):
@@ -132,6 +136,8 @@ def _kind(node: _Node) -> Kind | None:
     """What the node yields, or None where that follows from its surroundings."""
     if isinstance(node, (*_PATHS, exp.Null)):
         return None
+    if isinstance(node, exp.In) and not node.expressions:
+        raise ValueError("IN needs a list of values in brackets")
     if isinstance(node, exp.Literal):
         return _TEXT if node.is_string else _NUMBER
     if isinstance(node, (exp.Boolean, *_ORDERINGS, *_EQUALITIES)):
@@ -207,6 +213,6 @@ def _check_with_duckdb(expression: Expression) -> None:
     columns = ["1", *(f"'1'::{SQL_TYPES[kind]} AS {field.column(kind)}" for field, kind in expression.reads)]
     try:
         with duckdb.connect(config={"threads": 1, "enable_external_access": False}) as database:
-            database.execute(f"SELECT TRY({expression.sql}) FROM (SELECT {', '.join(columns)})")
+            database.execute(f"SELECT {expression.sql} FROM (SELECT {', '.join(columns)})").fetchall()
     except duckdb.Error as error:
         raise ValueError(f"{expression.text!r} cannot be evaluated: {str(error).splitlines()[0]}") from None

@@ -1,13 +1,18 @@
 """The config's keys, types and defaults. Rules that span several keys are in `consistency`."""
 
 import hashlib
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import astuple
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import duckdb
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
+from streamer.alerts.schedule import Shift
 from streamer.config import values
 from streamer.config.expressions import Expression, Kind, compile_expression, parse_field
 from streamer.inference import MODEL_NAMES, build_model
@@ -16,7 +21,12 @@ from streamer.inference.model import Model
 from streamer.times import DAY, MILLISECOND, SECOND
 
 EPOCH_UNITS = {"epoch_s": SECOND, "epoch_ms": MILLISECOND, "epoch_us": 1, "epoch_ns": 1e-3}
+LABEL_REFERENCE = re.compile(r"\{\{ *\$?labels\.(\S+?) *\}\}")
 _CaseBlind = BeforeValidator(values.lower_case)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
 
 
 class Section(BaseModel):
@@ -90,6 +100,9 @@ class Alert(Section):
     hold: values.Duration = Field(default=0, alias="for")
     guard: bool = True
     null_prior: values.Probability = 0.5
+    during: values.Shifts = []
+    alert_labels: values.Tags = {}
+    annotations: values.Tags = {}
 
     @classmethod
     def from_shorthand(cls, text: str) -> object:
@@ -98,6 +111,20 @@ class Alert(Section):
     @cached_property
     def hypothesis(self) -> Hypothesis:
         return Hypothesis.parse(self.when, self.null_prior)
+
+    @cached_property
+    def shifts(self) -> list[Shift]:
+        return [Shift.parse(text) for text in self.during]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes when the evidence gathered so far would be about something else."""
+        return _digest([self.kind, astuple(self.hypothesis)])
+
+    def annotations_for(self, labels: Mapping[str, str]) -> dict[str, str]:
+        return {
+            name: LABEL_REFERENCE.sub(lambda match: labels[match[1]], text) for name, text in self.annotations.items()
+        }
 
 
 class Metric(Section):
@@ -116,8 +143,10 @@ class Metric(Section):
     dispersion: values.Dispersion = None
     """None is `auto`."""
     interval_level: values.Probability = 0.95
-    predict: Annotated[float, Field(gt=0, le=1e12)] | None = None
+    predict: Annotated[float, Field(gt=0)] | None = None
     missing: Annotated[Literal["reject", "skip"], _CaseBlind] = "reject"
+    max_streams: int = Field(default=100_000, ge=1)
+    expire_after: values.PeriodOrNever = None
     alerts: dict[values.Name, Alert] = {}
 
     @field_validator("model")
@@ -144,6 +173,10 @@ class Metric(Section):
         """Whether exposure is elapsed event time."""
         return self.model == "rate" and self.exposure is None
 
+    @property
+    def expiry(self) -> int | None:
+        return self.expire_after if "expire_after" in self.model_fields_set else 7 * DAY if self.half_life else None
+
     @cached_property
     def label_names(self) -> list[str]:
         """In the order of a stream's key, which does not depend on their order in the config."""
@@ -166,7 +199,22 @@ class Metric(Section):
     def fingerprint(self) -> str:
         """Changes exactly when statistics counted earlier would mean something else."""
         counted = [self.source, self.model, self.where, self.value, self.trials, self.exposure, sorted(self.by.items())]
-        return hashlib.sha256(repr(counted).encode()).hexdigest()[:16]
+        return _digest(counted)
+
+
+class Notify(Section):
+    alertmanager: values.Urls = []
+    webhook: values.Urls = []
+
+
+class Receiver(NamedTuple):
+    kind: str
+    url: str
+
+    @property
+    def id(self) -> str:
+        """For snapshots, where a URL's token must not go."""
+        return _digest(self)
 
 
 class Config(Section):
@@ -176,6 +224,7 @@ class Config(Section):
     state_dir: Path = Path(".streamer")
     shards: int = Field(default=16, ge=1, le=1024)
     summary_every: values.Period = 10 * SECOND
+    notify: list[Notify] = []
     sources: dict[values.Name, Source] = Field(min_length=1)
     metrics: dict[values.Name, Metric] = Field(min_length=1)
 
@@ -200,6 +249,10 @@ class Config(Section):
 
     def topics_of(self, source: str) -> list[str]:
         return list(dict.fromkeys(self.sources[source].topics or [source]))
+
+    @property
+    def receivers(self) -> list[Receiver]:
+        return list(dict.fromkeys(Receiver(kind, url) for entry in self.notify for kind, urls in entry for url in urls))
 
     @cached_property
     def used_sources(self) -> dict[str, Source]:

@@ -2,10 +2,10 @@
 
 import re
 from typing import Annotated, NamedTuple
-from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from streamer.alerts.schedule import Shift, parse_zone
 from streamer.config.expressions import Kind, compile_expression, parse_field
 from streamer.inference.hypothesis import Hypothesis
 from streamer.times import MILLISECOND, parse_duration
@@ -69,11 +69,29 @@ def _claim(text: str) -> str:
 
 
 def _zone(text: str) -> str:
-    try:
-        ZoneInfo(text)
-    except (KeyError, ValueError, OSError):
-        raise ValueError(f"{text!r} is not a time zone such as UTC or Europe/Paris") from None
+    return parse_zone(text).key
+
+
+def _shift(text: str) -> str:
+    Shift.parse(text)
     return text
+
+
+def _url(text: str) -> str:
+    """The message leaves the URL out, since it may hold a token."""
+    if not re.fullmatch(r"https?://([^/@\s]*@)?(\[[\da-fA-F:.]+\]|[\w.-]+)(:\d{1,5})?([/?]\S*)?", text):
+        raise ValueError("expected a URL that begins with http:// or https://")
+    return text
+
+
+def _label_name(text: str) -> str:
+    if not re.fullmatch(r"[a-zA-Z_][a-zA-Z0-9_]*", text):
+        raise ValueError(f"{text!r} is not a name that Alertmanager takes: use letters, digits and '_'")
+    return text
+
+
+def _text(value: object) -> object:
+    return str(value).lower() if isinstance(value, bool) else str(value) if isinstance(value, int | float) else value
 
 
 def _percentage(value: object) -> object:
@@ -110,3 +128,6 @@ Claim = Annotated[str, AfterValidator(_claim)]
 Zone = Annotated[str, AfterValidator(_zone)]
 Probability = Annotated[float, BeforeValidator(_percentage), Field(gt=0, lt=1)]
 Listen = Annotated[Address, BeforeValidator(parse_address)]
+Shifts = Annotated[list[Annotated[str, AfterValidator(_shift)]], BeforeValidator(as_list)]
+Urls = Annotated[list[Annotated[str, AfterValidator(_url)]], BeforeValidator(as_list)]
+Tags = dict[Annotated[str, AfterValidator(_label_name)], Annotated[str, BeforeValidator(_text), Field(max_length=4096)]]

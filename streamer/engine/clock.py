@@ -24,6 +24,10 @@ class SourceClock(Struct):
         """The end of the last closed step."""
         return None if self.open_step is None else self.open_step * self.step_length
 
+    @property
+    def is_behind(self) -> bool:
+        return any(self.progress(name).is_behind for name in self._partition_names())
+
     def progress(self, partition: str) -> Progress:
         return self.partitions.get(partition, Progress())
 
@@ -47,9 +51,11 @@ class SourceClock(Struct):
         self.blind_until = _greatest(self.blind_until, cut.blind_until)
         self.open_step = _greatest(self.open_step, self._least_passed())
 
+    def _partition_names(self) -> list[str]:
+        return [partition_name(topic, number) for topic, size in self.layout.items() for number in range(size)]
+
     def _least_passed(self) -> int | None:
-        names = (partition_name(topic, number) for topic, size in self.layout.items() for number in range(size))
-        passed = [self.progress(name).passed for name in names]
+        passed = [self.progress(name).passed for name in self._partition_names()]
         known = [step for step in passed if step is not None]
         return min(known) if known and len(known) == len(passed) else None
 

@@ -71,6 +71,8 @@ class Progress(Struct, frozen=True):
     """It lets the steps below this one close."""
     after_gap: bool = False
     """Events just before `next_offset` were never read."""
+    is_behind: bool = False
+    """There was more to read."""
 
 
 class Counters(Struct, frozen=True):

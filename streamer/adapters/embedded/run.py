@@ -8,6 +8,7 @@ from streamer.adapters.embedded.routes import embedded_routes
 from streamer.adapters.embedded.service import Embedded
 from streamer.adapters.embedded.sqlite import SqliteStore
 from streamer.adapters.http.server import serving
+from streamer.adapters.notify.delivery import delivering
 from streamer.adapters.status import Status
 from streamer.config import Config
 
@@ -16,7 +17,8 @@ from streamer.config import Config
 async def opened(config: Config) -> AsyncIterator[Embedded]:
     with closing(SqliteStore(config.state_dir)) as store:
         service = await Embedded.restore(Status.starting(config), store)
-        yield service
+        async with delivering(service.status):
+            yield service
         await service.finish()
 
 

@@ -65,6 +65,7 @@ class Embedded:
         clocks = self._worker.judge.clocks
         feeds = self.status.feeds.items()
         await self._worker.append([feed.close_last_step(self._head(source), clocks[source]) for source, feed in feeds])
+        await self._worker.deliver_last()
 
     async def finish(self) -> None:
         async with self._turn:

@@ -94,6 +94,8 @@ class SqliteStore:
     async def publish(self, records: Sequence[Record]) -> None:
         def write(database: sqlite3.Connection) -> None:
             for record in records:
+                if record["type"] == "tombstone":
+                    continue
                 identity = record.get("id") or f"{record['position']} {record['metric']}"
                 statement = f"INSERT OR IGNORE INTO {record['type']} (identity, record) VALUES (?, ?)"
                 database.execute(statement, [identity, msgspec.json.encode(record).decode()])

@@ -42,7 +42,7 @@ def read_delimited(file: BinaryIO, sample: bytes, wanted: Wanted, origin: str) -
         file,
         arrow_csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, column_names=places),
         arrow_csv.ParseOptions(
-            delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+            delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
         ),
         arrow_csv.ConvertOptions(column_types=dict.fromkeys(places, pa.binary())),
     )

@@ -1,5 +1,6 @@
 """Runs the engine over events in any order: folds them all, sorts the partial sums by step, and judges those."""
 
+import logging
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import replace
 
@@ -20,6 +21,8 @@ from streamer.engine.judge.records import Record, rejected_records
 from streamer.engine.log import Counters, Cut, Progress, Rows, Tally, hash_keys, partition_name
 from streamer.errors import UsageError
 from streamer.times import YEAR
+
+log = logging.getLogger(__name__)
 
 ROWS_PER_STEP = 1000
 """For a source without a time."""
@@ -55,6 +58,8 @@ class Replay:
             yield from self._judge_up_to(source, last_step + 1, {})
 
     def summaries(self) -> Iterator[Record]:
+        for notice in self._judge.notices():
+            log.warning("%s", notice)
         for view in self._judge.views():
             streams = view.in_label_order()
             for start in range(0, len(streams), _STREAMS_AT_ONCE):
@@ -91,7 +96,7 @@ class Replay:
             source, partition_name(source, 0), None, Progress(passed=step), {source: 1}, step_length, tallies=tallies
         )
         self._judge.apply(self._judge.offset, cut)
-        return map(self._without_false_times, self._judge.settle())
+        return (self._without_false_times(record) for record in self._judge.settle() if record["type"] == "alert")
 
     def _without_false_times(self, record: Record) -> Record:
         if self._config.sources[str(self._config.metrics[record["metric"]].source)].time:
@@ -112,6 +117,9 @@ def _keys_that_need_a_clock(metric: Metric) -> Iterator[str]:
     if metric.half_life:
         yield "half_life"
     yield from (f"alerts.{name}" for name, alert in metric.alerts.items() if alert.kind == "change")
+    if metric.expire_after:
+        yield "expire_after"
+    yield from (f"alerts.{name}.during" for name, alert in metric.alerts.items() if alert.during)
     yield from (f"alerts.{name}.for" for name, alert in metric.alerts.items() if alert.hold)
 
 

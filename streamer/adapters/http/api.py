@@ -51,11 +51,13 @@ class Api:
 
     async def metrics(self, _: web.Request) -> web.Response:
         async with self._one_scrape_at_a_time:
-            judge = self._status.worker.judge if self._status.worker else None
-            views = await compute(judge.views) if judge else []
-            clocks = judge.clocks if judge and judge.reports_on_sources else {}
+            worker = self._status.worker
+            views, held = (
+                await compute(lambda: (worker.judge.views(), set(worker.pager.held))) if worker else ([], set())
+            )
+            clocks = worker.judge.clocks if worker and worker.judge.reports_on_sources else {}
             used = {name: clock for name, clock in clocks.items() if name in self._status.feeds}
-            text = await asyncio.to_thread(exposition, views, used)
+            text = await asyncio.to_thread(exposition, views, used, held)
         return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
     async def streams(self, request: web.Request) -> web.Response:

@@ -1,18 +1,20 @@
 """The series at /metrics."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
 from prometheus_client.registry import Collector
 
+from streamer.adapters.labels import prometheus_names
 from streamer.alerts.rule import FIRING
 from streamer.arrays import Floats, Ints
 from streamer.engine.clock import SourceClock
+from streamer.engine.judge.records import labels_of
 from streamer.engine.judge.view import View
 from streamer.engine.log import LABEL_SEPARATOR
+from streamer.engine.paging import Incident
 from streamer.times import SECOND
 
 SERIES = {
@@ -31,9 +33,10 @@ SERIES = {
 _RESERVED_LABELS = ("metric", "alert", "le", "quantile")
 
 
-def exposition(views: list[View], clocks: Mapping[str, SourceClock]) -> bytes:
+def exposition(views: list[View], clocks: Mapping[str, SourceClock], held: Collection[Incident]) -> bytes:
+    """`held` are old firings that may yet prove to have ended, and must not page through Prometheus either."""
     registry = CollectorRegistry()
-    registry.register(_Streams(views, clocks))
+    registry.register(_Streams(views, clocks, held))
     ProcessCollector(registry=registry)
     return generate_latest(registry)
 
@@ -42,6 +45,7 @@ def exposition(views: list[View], clocks: Mapping[str, SourceClock]) -> bytes:
 class _Streams(Collector):
     views: list[View]
     clocks: Mapping[str, SourceClock]
+    held: Collection[Incident]
 
     def collect(self) -> Iterator[Metric]:
         families = {
@@ -49,9 +53,9 @@ class _Streams(Collector):
             for name, words in SERIES.items()
         }
         for view in self.views:
-            names = _label_names(view.metric.label_names)
+            names = prometheus_names(view.metric.label_names, _RESERVED_LABELS)
             streams = [dict(zip(names, key.split(LABEL_SEPARATOR), strict=False)) for key in view.keys]
-            for name, shared, values in _stream_series(view):
+            for name, shared, values in _stream_series(view, self.held):
                 # A figure that does not exist has no series, which queries handle better than NaN.
                 for stream in np.flatnonzero(np.isfinite(values)).tolist():
                     families[name].add_sample(name, streams[stream] | shared, float(values[stream]))
@@ -61,7 +65,7 @@ class _Streams(Collector):
         yield from families.values()
 
 
-def _stream_series(view: View) -> Iterator[tuple[str, dict[str, str], Floats | Ints]]:
+def _stream_series(view: View, held: Collection[Incident]) -> Iterator[tuple[str, dict[str, str], Floats | Ints]]:
     model, labels = view.metric.inference, {"metric": view.name}
     estimate = model.estimate(view.statistics, model.quantities[0], view.metric.interval_level)
     yield "streamer_estimate", labels, estimate.mean
@@ -70,6 +74,9 @@ def _stream_series(view: View) -> Iterator[tuple[str, dict[str, str], Floats | I
     yield "streamer_observations_total", labels, view.observations
     for name, alert in view.metric.alerts.items():
         is_firing = view.phases[name] == FIRING
+        for stream in np.flatnonzero(is_firing).tolist():
+            own = tuple(sorted(labels_of(view.metric, view.keys[stream]).items()))
+            is_firing[stream] = (view.name, name, own) not in held
         probability = alert.hypothesis.probability(model, view.statistics)
         yield "streamer_hypothesis_probability", labels | {"alert": name}, probability
         yield "streamer_alert_firing", labels | {"alert": name}, is_firing.astype(np.int64)
@@ -82,14 +89,3 @@ def _source_series(clock: SourceClock) -> Iterator[tuple[str, float]]:
     yield "streamer_lost_events_total", clock.counters.lost
     if clock.time is not None:
         yield "streamer_watermark_timestamp_seconds", clock.time / SECOND
-
-
-def _label_names(labels: list[str]) -> list[str]:
-    """Names that every Prometheus takes. As in Prometheus, one that is already in use gets the prefix exported_."""
-    names: list[str] = []
-    for label in labels:
-        name = re.sub(r"[^a-zA-Z0-9_]", "_", label)
-        while name in (*_RESERVED_LABELS, *names) or not re.match(r"[a-zA-Z]|_(?!_)", name):
-            name = f"exported_{name}"
-        names.append(name)
-    return names

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from aiokafka import TopicPartition
 
@@ -103,7 +103,7 @@ class Intake:
         return ([codec.encode(cut)], cut.progress.next_offset) if cut else ([], lane.offset)
 
     def _fold(self, lane: Lane, fetched: Fetched) -> tuple[list[bytes], int]:
-        entries, head = [], lane.head
+        entries, head = [], replace(lane.head, end_offset=fetched.last_stable_offset)
         with_times = self._worker.config.sources[lane.feed.source].time is None
         for events, next_offset in events_of(fetched, f"{head.partition}/", with_times=with_times):
             if not len(events):

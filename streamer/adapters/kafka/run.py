@@ -9,6 +9,7 @@ from streamer.adapters.http.server import serving
 from streamer.adapters.kafka.cluster import CONNECTION_ERRORS, Cluster, describe_trouble
 from streamer.adapters.kafka.group import Group
 from streamer.adapters.kafka.session import Session
+from streamer.adapters.notify.delivery import delivering
 from streamer.adapters.status import Status
 from streamer.adapters.worker import LogGapError
 from streamer.config import Config
@@ -21,12 +22,14 @@ _STOP_SECONDS = 20
 
 async def serve(config: Config, stop: asyncio.Event) -> None:
     status = Status.starting(config)
-    async with serving(status):
+    async with serving(status), delivering(status):
         await _until_stopped(status, Session.serve, stop)
 
 
 async def drain(config: Config, stop: asyncio.Event) -> None:
-    await _until_stopped(Status.starting(config), Session.drain, stop)
+    status = Status.starting(config)
+    async with delivering(status):
+        await _until_stopped(status, Session.drain, stop)
 
 
 async def _until_stopped(status: Status, work: Callable[[Session], Awaitable[None]], stop: asyncio.Event) -> None:

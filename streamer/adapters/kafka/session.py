@@ -2,8 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
 
 from aiokafka import TopicPartition
 
@@ -16,6 +15,7 @@ from streamer.adapters.kafka.store import KafkaStore
 from streamer.adapters.kafka.summaries import Summaries
 from streamer.adapters.kafka.wire import LATEST
 from streamer.adapters.status import Status
+from streamer.adapters.tasks import beside
 from streamer.adapters.worker import Worker
 from streamer.engine.log import Cut
 from streamer.errors import StreamerError
@@ -45,9 +45,8 @@ class Session:
                 await pause(self._stop, 0.05)
                 continue
             share = self._group.share
-            worker, intake = await self._restore(share)
-            summaries = Summaries(worker)
-            async with _beside(summaries.keep_publishing()) as publishing, _beside(self._keep_house(intake)) as keeping:
+            worker, intake, summaries = await self._restore(share)
+            async with beside(summaries.keep_publishing()) as publishing, beside(self._keep_house(intake)) as keeping:
                 while self._is_current(worker) and not (publishing.done() or keeping.done()):
                     if not await self._round(worker, intake, self._lanes(intake)):
                         await pause(self._stop, _POLL_SECONDS)
@@ -63,14 +62,14 @@ class Session:
         ]
         ends = await self._cluster.offsets(everything, LATEST)
         self._group.take(everything)
-        worker, intake = await self._restore(frozenset(everything))
-        summaries = Summaries(worker)
-        async with _beside(summaries.keep_publishing()):
+        worker, intake, summaries = await self._restore(frozenset(everything))
+        async with beside(summaries.keep_publishing()):
             while not self._stop.is_set():
                 lanes = self._lanes(intake)
                 unread = [lane for lane in lanes if lane.offset < ends.get(lane.partition, 0)]
                 if not unread:
                     await worker.append([lane.feed.close_last_step(lane.head, lane.clock) for lane in lanes])
+                    await worker.deliver_last()
                     break
                 # A partition that is finished holds no other back.
                 finished = (lane for lane in lanes if lane.offset >= ends.get(lane.partition, 0))
@@ -79,10 +78,10 @@ class Session:
                     await pause(self._stop, _POLL_SECONDS / 10)
         await self._finish(worker, intake, summaries.publish_all)
 
-    async def _restore(self, share: frozenset[TopicPartition]) -> tuple[Worker, Intake]:
+    async def _restore(self, share: frozenset[TopicPartition]) -> tuple[Worker, Intake, Summaries]:
         self._status.worker, self._status.trouble = None, "restoring"
-        shards = self._shards(share)
-        worker = await Worker.restore(self._config, KafkaStore(self._cluster, self._config, self._counts), shards)
+        shards, store = self._shards(share), KafkaStore(self._cluster, self._config, self._counts)
+        worker = await Worker.restore(self._config, store, shards)
         intake = Intake(self._cluster, worker, self._status.feeds)
         if await intake.begin(self._lanes(intake)):
             await worker.follow()
@@ -90,7 +89,7 @@ class Session:
         log.info(
             "ready, with %d of %d shards and %d partitions", len(shards), self._config.shards, len(share) - len(shards)
         )
-        return worker, intake
+        return worker, intake, Summaries(worker, store)
 
     async def _round(self, worker: Worker, intake: Intake, lanes: list[Lane]) -> bool:
         """Returns whether there is more to do at once."""
@@ -156,16 +155,3 @@ def _keeping_up(lane: Lane) -> Cut | None:
     return (
         None if lane.clock.latest is None else lane.feed.vouch(lane.head, lane.feed.fold.passed_at(lane.clock.latest))
     )
-
-
-@asynccontextmanager
-async def _beside(work: Coroutine[None, None, None]) -> AsyncIterator[asyncio.Task[None]]:
-    """Runs `work` for the length of the block, and then raises its failure, if it had one."""
-    task = asyncio.create_task(work)
-    try:
-        yield task
-    finally:
-        task.cancel()
-        (outcome,) = await asyncio.gather(task, return_exceptions=True)
-    if isinstance(outcome, Exception):
-        raise outcome

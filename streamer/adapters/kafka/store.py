@@ -5,6 +5,7 @@ import secrets
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeAlias
 
 import msgspec
 from aiokafka import TopicPartition
@@ -19,6 +20,9 @@ from streamer.engine.judge.snapshot import Snapshot, newest_whole
 
 CHUNK_BYTES = 500_000
 _WRITE_ID_BYTES = 8
+_ROLES = {"summary": "summaries", "tombstone": "summaries", "alert": "alerts", "rejected": "rejected"}
+
+Routed: TypeAlias = dict[TopicPartition, list[tuple[bytes, bytes | None]]]
 
 
 class KafkaStore:
@@ -31,6 +35,8 @@ class KafkaStore:
         self._cluster, self._config, self._partition_counts = cluster, config, partition_counts
         self._log = self._partition("deltas", 0)
         self._snapshot_starts: dict[TopicPartition, int] = {}
+        self._topics = {kind: topic_name(config, role) for kind, role in _ROLES.items()}
+        self._summaries_turn, self._deleted = asyncio.Lock(), set[bytes]()
 
     async def append(self, entries: Sequence[bytes]) -> None:
         await self._cluster.write(self._log, ((None, entry) for entry in entries))
@@ -70,17 +76,33 @@ class KafkaStore:
 
     async def publish(self, records: Sequence[Record]) -> None:
         by_partition = await asyncio.to_thread(self._route, records)
+        summaries = {
+            each: by_partition.pop(each) for each in list(by_partition) if each.topic == self._topics["summary"]
+        }
         await asyncio.gather(*map(self._cluster.write, by_partition, by_partition.values()))
+        if summaries:
+            await self._write_summaries(summaries)
 
-    def _route(self, records: Sequence[Record]) -> dict[TopicPartition, list[tuple[bytes, bytes]]]:
-        roles = {"summary": "summaries", "alert": "alerts", "rejected": "rejected"}
-        routed = defaultdict(list)
+    def forget_tombstones(self) -> None:
+        """Call it before taking the streams whose summaries are to be published."""
+        self._deleted.clear()
+
+    async def _write_summaries(self, by_partition: Routed) -> None:
+        """A summary that was worked out before its stream expired must not land after the tombstone."""
+        async with self._summaries_turn:
+            for partition, records in by_partition.items():
+                self._deleted |= {key for key, value in records if value is None}
+                if current := [(key, value) for key, value in records if value is None or key not in self._deleted]:
+                    await self._cluster.write(partition, current)
+
+    def _route(self, records: Sequence[Record]) -> Routed:
+        routed: Routed = defaultdict(list)
         for record in records:
-            topic = topic_name(self._config, roles[record["type"]])
+            topic = self._topics[record["type"]]
             owner = {name: record[name] for name in ("source", "metric", "labels") if name in record}
             key = msgspec.json.encode(owner, order="sorted")
             partition = TopicPartition(topic, zlib.crc32(key) % self._partition_counts[topic])
-            routed[partition].append((key, msgspec.json.encode(record)))
+            routed[partition].append((key, None if record["type"] == "tombstone" else msgspec.json.encode(record)))
         return routed
 
     async def _read(self, partition: TopicPartition, offset: int) -> Page:

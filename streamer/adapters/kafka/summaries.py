@@ -5,6 +5,7 @@ import asyncio
 import numpy as np
 
 from streamer.adapters.clock import monotonic
+from streamer.adapters.kafka.store import KafkaStore
 from streamer.adapters.worker import Worker, compute
 from streamer.times import MINUTE, SECOND
 
@@ -15,8 +16,8 @@ _STREAMS_AT_ONCE = 2000
 
 
 class Summaries:
-    def __init__(self, worker: Worker) -> None:
-        self._worker = worker
+    def __init__(self, worker: Worker, store: KafkaStore) -> None:
+        self._worker, self._store = worker, store
         self._published_up_to: dict[str, int] = {}
 
     async def keep_publishing(self) -> None:
@@ -34,9 +35,10 @@ class Summaries:
         await self.publish_changed()
 
     async def publish_changed(self) -> None:
+        self._store.forget_tombstones()
         for view in await compute(self._worker.judge.views):
             streams = np.flatnonzero(view.changed_at > self._published_up_to.get(view.name, -np.inf))
             for start in range(0, len(streams), _STREAMS_AT_ONCE):
                 records = await asyncio.to_thread(view.summaries, streams[start : start + _STREAMS_AT_ONCE])
-                await self._worker.store.publish(records)
+                await self._store.publish(records)
             self._published_up_to[view.name] = view.time

@@ -22,7 +22,7 @@ from aiokafka.record.default_records import DefaultRecordBatch
 from streamer.errors import StreamerError
 
 EARLIEST, LATEST = -2, -1
-PARTITION_FETCH_BYTES, FETCH_BYTES = 4 << 20, 16 << 20
+PARTITION_FETCH_BYTES, FETCH_BYTES = 4 << 20, 8 << 20
 _READ_COMMITTED = 1
 _NOT_A_REPLICA = -1
 
@@ -47,6 +47,8 @@ class Fetched:
     offset: int
     is_out_of_range: bool
     high_watermark: int
+    last_stable_offset: int
+    """Below the high watermark while a transaction is open."""
     aborted: list[tuple[int, int]]
     """The producer and first offset of each aborted transaction."""
     data: bytes
@@ -124,6 +126,7 @@ class Wire:
                 offsets[partition],
                 bool(answer["error_code"]),
                 answer["highwater_offset"],
+                answer["last_stable_offset"],
                 [(each["producer_id"], each["first_offset"]) for each in answer["aborted_transactions"] or []],
                 answer["message_set"] or b"",
             )

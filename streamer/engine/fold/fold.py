@@ -1,7 +1,7 @@
 """Turns events into the next cuts of their partition."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
@@ -28,9 +28,11 @@ class Head:
     partition: str
     layout: dict[str, int]
     progress: Progress
+    end_offset: int = 0
+    """How far the partition is known to reach."""
 
     def after(self, cut: Cut) -> "Head":
-        return Head(self.partition, self.layout, cut.progress)
+        return replace(self, progress=cut.progress)
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,14 @@ class Fold:
             self._name,
             head.partition,
             before.cut_id,
-            Progress(next(self._ids), next_offset, latest, passed, before.after_gap and not ends_gap),
+            Progress(
+                next(self._ids),
+                next_offset,
+                latest,
+                passed,
+                before.after_gap and not ends_gap,
+                next_offset < head.end_offset,
+            ),
             head.layout,
             self._source.step,
             Counters(len(events), int(screening.rejects.mask.sum()), int(is_late.sum())),
@@ -102,7 +111,9 @@ class Fold:
     def skip(self, head: Head, next_offset: int) -> Cut:
         """Moves over records that are no events, such as tombstones and aborted transactions."""
         before = head.progress
-        return self._empty(head, Progress(next(self._ids), next_offset, before.latest, before.passed, before.after_gap))
+        is_behind = next_offset < head.end_offset
+        progress = Progress(next(self._ids), next_offset, before.latest, before.passed, before.after_gap, is_behind)
+        return self._empty(head, progress)
 
     def jump(self, head: Head, next_offset: int) -> Cut:
         """Moves over events that will never be read. Unless the partition starts here, they are reported as lost."""

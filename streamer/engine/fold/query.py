@@ -1,6 +1,6 @@
 """Writes the one SQL query that takes from a source's JSON everything that its metrics need."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from streamer.config import Metric, Source
 from streamer.config.expressions import Field, Kind, parse_field
@@ -48,25 +48,27 @@ def key_column(metric: Metric) -> str:
     return "_".join(["key", *(field.column("of") for field in label_fields(metric))])
 
 
-def reading_query(source: Source, metrics: Mapping[str, Metric], *, expect_broken: bool) -> str:
+def reading_query(source: Source, metrics: Mapping[str, Metric], *, careful: bool) -> str:
     """Reads the column `value` of the table `events`, and yields a row for each of its rows.
 
-    Without `expect_broken` the query is faster, but fails on an event that is not JSON.
+    Without `careful` it is faster, but fails on an event that is not JSON, and knows only the usual spellings of time.
     """
     reads = fields_read(source, metrics)
     fields = list(dict.fromkeys(field for field, _ in reads))
     is_object = "(starts_with(json, '{') OR regexp_matches(json, '^\\s*\\{'))"
     pointers = ", ".join(literal(field.pointer) for field in fields) or "'/_'"
     extract = f"json_extract_string(json, [{pointers}])"
-    found = f"CASE WHEN {is_object}{' AND json_valid(json)' if expect_broken else ''} THEN {extract} END"
+    found = f"CASE WHEN {is_object}{' AND json_valid(json)' if careful else ''} THEN {extract} END"
     texts = [f"found[{number}] AS {field.column('raw')}" for number, field in enumerate(fields, 1)]
     known = [f"nullif(nullif({field.column('raw')}, ''), '-') AS {field.column(Kind.TEXT)}" for field in fields]
     typed = [
-        f"{_typed(field, role, source.time)} AS {field.column(role)}" for field, role in reads if role != Kind.TEXT
+        f"{_typed(field, role, source.time, careful)} AS {field.column(role)}"
+        for field, role in reads
+        if role != Kind.TEXT
     ]
     doubles = [f"TRY_CAST({field.column(Kind.TEXT)} AS DOUBLE) AS {field.column('double')}" for field in fields]
     layers = [
-        [f"{'TRY' if expect_broken else ''}(decode(value)) AS json"],
+        [f"{'TRY' if careful else ''}(decode(value)) AS json"],
         [f"{found} AS found"],
         ["found IS NULL AS broken", *texts],
         ["broken", *known],
@@ -100,16 +102,16 @@ def _outputs(reads: list[tuple[Field, str]], metrics: Mapping[str, Metric]) -> l
     return [f"{sql} AS {name}" for name, sql in outputs.items()]
 
 
-def _typed(field: Field, role: str, time: Time | None) -> str:
+def _typed(field: Field, role: str, time: Time | None, careful: bool) -> str:
     text, number = field.column(Kind.TEXT), field.column("double")
     if time and role == TIME:
-        return _microseconds(text, number, time)
+        return _microseconds(text, number, time, (_WITH_ZONE, _WITHOUT_ZONE) if careful else ())
     if role == Kind.BOOLEAN:
         return f"coalesce(TRY_CAST(trim({text}) AS BOOLEAN), CASE {number} WHEN 1 THEN true WHEN 0 THEN false END)"
     return f"CASE WHEN isfinite({number}) THEN {number} END"
 
 
-def _microseconds(text: str, number: str, time: Time) -> str:
+def _microseconds(text: str, number: str, time: Time, other_spellings: Sequence[Sequence[str]]) -> str:
     if time.format in EPOCH_UNITS:
         return f"TRY_CAST({number} * {EPOCH_UNITS[time.format]} AS BIGINT)"
     if time.format:
@@ -121,5 +123,5 @@ def _microseconds(text: str, number: str, time: Time) -> str:
     # DuckDB would read 01-02-24 as a day in the year 1.
     iso = f"CASE WHEN regexp_matches({text}, '^ *\\d{{4}}[-/]') THEN TRY_CAST(upper({text}) AS TIMESTAMPTZ) END"
     spelled = f"regexp_replace(trim({text}), ' (GMT|UTC)$', ' +00')"
-    others = [f"try_strptime({spelled}, {list(patterns)})::TIMESTAMPTZ" for patterns in (_WITH_ZONE, _WITHOUT_ZONE)]
-    return f"CASE WHEN {number} IS NOT NULL THEN {epoch} ELSE epoch_us(coalesce({iso}, {', '.join(others)})) END"
+    others = [f"try_strptime({spelled}, {list(patterns)})::TIMESTAMPTZ" for patterns in other_spellings]
+    return f"CASE WHEN {number} IS NOT NULL THEN {epoch} ELSE epoch_us(coalesce({', '.join([iso, *others])})) END"

@@ -33,12 +33,11 @@ class Judge:
         self.clocks = {name: SourceClock(source.step) for name, source in config.used_sources.items()}
         self._closed: dict[str, int | None] = dict.fromkeys(self.clocks)
         self._metrics = {
-            name: MetricJudge(name, metric, config.sources[str(metric.source)].step)
+            name: MetricJudge(name, metric, config.sources[str(metric.source)].step, config.shards)
             for name, metric in config.metrics.items()
         }
         self._records: list[Record] = []
-        self.restarted_metrics: set[str] = set()
-        """Metrics whose stored statistics were set aside, because the config now counts something else."""
+        self._restarted_metrics: set[str] = set()
         self.offset = 0 if self._holds_shard.any() or not snapshots else self._waiting[-1].offset
         """The next entry of the log."""
         self._join_shards()
@@ -53,7 +52,7 @@ class Judge:
         self._join_shards()
 
     def settle(self) -> list[Record]:
-        """Closes every step that can close. Returns the alert and rejected records that are new since the last call."""
+        """Closes every step that can close. Returns the alerts, rejections and tombstones since the last call."""
         self._close_steps()
         records, self._records = self._records, []
         return records
@@ -68,7 +67,7 @@ class Judge:
         return bool(self._holds_shard[0])
 
     def is_backed_up(self, source: str) -> bool:
-        return sum(metric.pending_rows for metric in self._metrics_of(source)) > MAX_PENDING_ROWS
+        return sum(len(metric.pending) for metric in self._metrics_of(source)) > MAX_PENDING_ROWS
 
     def views(self) -> list[View]:
         closed = ((metric, self._closed[str(metric.metric.source)]) for metric in self._metrics.values())
@@ -76,16 +75,27 @@ class Judge:
 
     def latest_alerts(self) -> list[Record]:
         """The last record of each alert on each stream."""
-        by_alert = (latest for metric in self._metrics.values() for latest in metric.latest_alerts.values())
-        return [record for latest in by_alert for record in latest.values()]
+        alerts = (alert for metric in self._metrics.values() for alert in metric.alerts)
+        return [record for alert in alerts for record in alert.latest.values()]
 
-    def snapshot(self, shard: int) -> Snapshot:
+    def notices(self) -> Iterator[str]:
+        """What the user should be told, once."""
+        for name, metric in self._metrics.items():
+            if name in self._restarted_metrics:
+                yield f"metrics.{name} now counts something else than the stored state did, so it starts afresh"
+            if metric.roster.has_overflowed:
+                yield (
+                    f"metrics.{name} has more label sets than max_streams allows; "
+                    "the rest are pooled in _overflow streams, which never alert"
+                )
+
+    def snapshot(self, shard: int, undelivered: dict[str, list[Record]] | None = None) -> Snapshot:
         """Store it only after the records from `settle` are published, or a crash would lose them."""
         assert self.is_restored
         assert not self._records
         assert all(step == self.clocks[source].open_step for source, step in self._closed.items())
         metrics = {name: metric.save(shard) for name, metric in self._metrics.items()}
-        return Snapshot(shard, self._config.shards, self.offset, self.clocks, metrics)
+        return Snapshot(shard, self._config.shards, self.offset, self.clocks, metrics, undelivered or {})
 
     def _accept(self, cut: Cut, clock: SourceClock) -> None:
         if cut.blind_until is not None:
@@ -96,19 +106,20 @@ class Judge:
             if tally and tally.fingerprint == metric.metric.fingerprint:
                 metric.add(tally, self._holds_shard, clock.open_step)
             elif tally:
-                self.restarted_metrics.add(metric.name)
+                self._restarted_metrics.add(metric.name)
         clock.record(cut)
         if self.reports_on_sources:
             self._records += rejected_records(cut.source, cut.rejections)
 
     def _close_steps(self) -> None:
-        alerts = []
+        records = []
         for source, closed in self._closed.items():
             for start, end, is_blind in _runs_to_close(self.clocks[source], closed):
                 for metric in self._metrics_of(source):
-                    alerts += metric.close(start, end, is_blind=is_blind)
+                    records += metric.close(start, end, is_blind=is_blind)
                 self._closed[source] = end
-        self._records += sorted(alerts, key=alert_order)
+        self._records += sorted((record for record in records if record["type"] == "alert"), key=alert_order)
+        self._records += [record for record in records if record["type"] != "alert"]
 
     def _join_shards(self) -> None:
         while self._waiting and self._waiting[-1].offset <= self.offset:
@@ -126,12 +137,11 @@ class Judge:
         kept_alerts: set[str] = set()
         if metric := self._metrics.get(name):
             if metric.metric.fingerprint == saved.fingerprint:
-                metric.restore(saved)
-                kept_alerts = set(metric.metric.alerts)
+                kept_alerts = metric.restore(saved)
             else:
-                self.restarted_metrics.add(name)
+                self._restarted_metrics.add(name)
         self._records += [
-            withdrawn(record, self.clocks[saved.source].time or 0, "removed", "its rule has left the config")
+            withdrawn(record, self.clocks[saved.source].time or 0, "removed", "its rule has been changed or removed")
             for alert in saved.alerts.keys() - kept_alerts
             for record in saved.alerts[alert].latest.values()
             if record["state"] == "firing"

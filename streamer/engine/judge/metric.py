@@ -1,90 +1,81 @@
 """Takes one metric's streams through closed steps."""
 
 from functools import partial
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 
-from streamer.alerts.rule import PENDING, Records, Rule, Transitions
+from streamer.alerts.rule import Records, Rule
 from streamer.alerts.timeline import Ageing, Timeline
 from streamer.arrays import Bools, Floats, Ints, firsts
 from streamer.config import Metric
-from streamer.config.rules import build_rule
-from streamer.engine.judge.records import Record, alert_records
+from streamer.engine.judge.alerting import Alerting
+from streamer.engine.judge.pending import Pending
+from streamer.engine.judge.records import Record, tombstone
+from streamer.engine.judge.roster import Roster
 from streamer.engine.judge.snapshot import SavedAlert, SavedMetric, from_columns, to_columns
 from streamer.engine.judge.streams import Streams
 from streamer.engine.judge.view import View
 from streamer.engine.log import Rows, Tally
 from streamer.inference.statistics import Statistics
-from streamer.times import format_time
+
+_IDLE_SLOTS_TOLERATED = 10_000
 
 
 class MetricJudge:
-    def __init__(self, name: str, metric: Metric, step_length: int) -> None:
+    def __init__(self, name: str, metric: Metric, step_length: int, shard_count: int) -> None:
         self.name, self.metric, self._step_length = name, metric, step_length
         self._ageing = Ageing(
             half_life_steps=metric.half_life / step_length if metric.half_life else None,
             steps_per_exposure=metric.per / step_length if metric.is_clocked else None,
         )
-        self._rules = {name: build_rule(metric, alert, step_length) for name, alert in metric.alerts.items()}
-        states = {alert: rule.state_dtype for alert, rule in self._rules.items()}
-        self._streams = Streams(metric.inference.statistics, states)
-        self._pending: list[Rows] = []
-        self.latest_alerts: dict[str, dict[str, Record]] = {alert: {} for alert in self._rules}
-
-    @property
-    def pending_rows(self) -> int:
-        return sum(map(len, self._pending))
+        self.alerts = [Alerting(name, metric, alert, step_length) for alert in metric.alerts]
+        family = metric.inference.statistics
+        self._streams = Streams(family, {alert.name: alert.rule.state_dtype for alert in self.alerts})
+        self.pending = Pending(len(family.zeros(0).columns))
+        silent_steps = -(-metric.expiry // step_length) if metric.expiry else None
+        self.roster = Roster(self._streams, len(metric.by), max(metric.max_streams // shard_count, 1), silent_steps)
 
     def add(self, tally: Tally, holds_shard: Bools, open_step: int | None) -> None:
-        """Keeps the held shards' rows until their steps close. Late rows go to the first step that is still open."""
+        """Keeps the held shards' rows until their steps close."""
         shards = tally.key_hashes % len(holds_shard)
         is_held = holds_shard[shards]
         slots = np.zeros(len(shards), np.int64)
         slots[is_held] = self._streams.slots_of(list(compress(tally.keys, is_held.tolist())), shards[is_held])
-        rows = tally.rows if is_held.all() else tally.rows[is_held[tally.rows.stream]]
-        if len(rows):
-            step = rows.step if open_step is None else np.maximum(rows.step, open_step)
-            self._pending.append(Rows(slots[rows.stream], step, rows.observations, rows.statistics))
+        self.pending.add(tally.rows if is_held.all() else tally.rows[is_held[tally.rows.stream]], slots, open_step)
 
     def close(self, start: int | None, end: int, *, is_blind: bool) -> list[Record]:
-        """Folds in the steps from `start` (None: the beginning) up to `end`, and returns their alerts."""
-        rows = self._take_pending(end)
-        if start is None:
-            start = int(rows.step.min(initial=end))
-        timeline = self._timeline(rows, start, end, is_blind)
-        if not len(timeline.slot):
-            return []
-        records = [
-            record
-            for alert, rule in self._rules.items()
-            for record in self._announce(alert, rule.advance(self._streams.alert_state(alert), timeline))
-        ]
-        self._store(rows, timeline)
+        """Folds in the steps from `start` (None: the beginning) up to `end`. Returns their alerts and tombstones."""
+        start = self.pending.first_step(end) if start is None else start
+        duties = [alert.duty(start, end) for alert in self.alerts]
+        edges = sorted({start, end, *(edge for runs in duties for run in runs for edge in (run.start, run.stop))})
+        records = []
+        for first, stop in pairwise(edges):
+            records += self._close(first, stop, [any(first in run for run in runs) for runs in duties], is_blind)
+        self._drop_idle_slots()
         return records
 
-    def _take_pending(self, end: int) -> Rows:
-        nothing = np.zeros(0, np.int64)
-        due, waiting = [Rows(nothing, nothing, nothing, self.metric.inference.statistics.zeros(0).columns)], []
-        for rows in self._pending:
-            is_due = rows.step < end
-            if is_due.all():
-                due.append(rows)
-            elif is_due.any():
-                due.append(rows[is_due])
-                waiting.append(rows[~is_due])
+    def _close(self, start: int, end: int, on_duty: list[bool], is_blind: bool) -> list[Record]:
+        streams = self._streams
+        rows, last_steps = self.roster.separate_lives(self.roster.admit(self.pending.take_before(end), end), end)
+        timeline = self._timeline(rows, start, end, is_blind)
+        records = []
+        for alert, is_on_duty in zip(self.alerts, on_duty, strict=True):
+            if is_on_duty:
+                records += alert.advance(streams, timeline, last_steps)
             else:
-                waiting.append(rows)
-        self._pending = waiting
-        return Rows.concatenate(due)
+                records += alert.stand_down(streams, start, last_steps, end)
+        self._store(rows, timeline)
+        expired = streams.clear(np.flatnonzero(last_steps < end))
+        return records + [tombstone(self.name, self.metric, key) for key in expired]
 
     def _timeline(self, rows: Rows, start: int, end: int, is_blind: bool) -> Timeline:
         """Only streams to which something can happen take part, so that a quiet one costs nothing."""
         table, family = self._streams.table, self.metric.inference.statistics
-        takes_part = np.full(len(table), self._ageing.is_clocked and (is_blind or bool(self._rules)))
+        takes_part = np.full(len(table), self._ageing.is_clocked and (is_blind or bool(self.alerts)))
         takes_part[rows.stream] = True
-        for alert, rule in self._rules.items():
-            takes_part |= rule.phases(self._streams.alert_state(alert)) == PENDING
+        for alert in self.alerts:
+            takes_part |= alert.is_pending(self._streams.alert_state(alert.name))
         carried = np.flatnonzero(takes_part & (table["observations"] > 0))
         slot = np.concatenate([carried, rows.stream])
         step = np.concatenate([table["as_of"][carried], rows.step])
@@ -102,39 +93,34 @@ class MetricJudge:
         table, last = self._streams.table, np.flatnonzero(timeline.is_last)
         slots, as_of, totals = timeline.slot[last], timeline.step[last], timeline.totals[last]
         has_news = as_of >= timeline.start
-        is_born = table["observations"][slots] == 0
-        changed = np.where(is_born, as_of, np.maximum(table["changed"][slots], as_of))
-        table["changed"][slots[has_news]] = changed[has_news]
-        np.add.at(table["observations"], rows.stream, rows.observations)
+        table["seen"][slots[has_news]] = as_of[has_news]
+        table["changed"][slots[has_news]] = timeline.end - 1
+        table["observations"] += np.bincount(rows.stream, rows.observations, len(table)).astype(np.int64)
         if timeline.is_blind:
             self._streams.store(slots, totals.scaled(self._ageing.decay(timeline.end - 1 - as_of)), timeline.end - 1)
         else:
             self._streams.store(slots, totals, as_of)
 
-    def _announce(self, alert: str, transitions: Transitions) -> list[Record]:
-        if not len(transitions.slot):
-            return []
-        slot, step, fires, onset, statistics = transitions
-        self._streams.table["changed"][slot] = step
-        keys = [self._streams.keys[each] for each in slot.tolist()]
-        times = ((step + 1) * self._step_length).tolist()
-        onsets = [format_time(time) for time in (onset * self._step_length).tolist()]
-        records = alert_records(self.name, self.metric, alert, keys, fires.tolist(), times, onsets, statistics)
-        latest = self.latest_alerts[alert]
-        for key, record in zip(keys, records, strict=True):
-            if record["state"] == "resolved":
-                record["onset"] = latest[key]["onset"]
-            latest[key] = record
-        return records
+    def _slots_in_use(self) -> Bools:
+        in_use: Bools = self._streams.table["observations"] > 0
+        self.pending.mark_slots(in_use)
+        return in_use
+
+    def _drop_idle_slots(self) -> None:
+        """Those of expired streams, and of keys that found no room."""
+        in_use = self._slots_in_use()
+        if len(in_use) > in_use.sum() * 1.25 + _IDLE_SLOTS_TOLERATED:
+            self.pending.keep_slots(in_use)
+            self._streams.keep(in_use)
 
     def view(self, open_step: int) -> View:
         table = self._streams.table
         is_stream = table["observations"] > 0
-        aged = self._ageing.after_silence(
-            self._streams.statistics(is_stream), open_step - 1 - table["as_of"][is_stream]
+        silence = open_step - 1 - table["as_of"][is_stream]
+        statistics = self._ageing.in_model_units(
+            self._ageing.after_silence(self._streams.statistics(is_stream), silence)
         )
-        statistics = self._ageing.in_model_units(aged)
-        states = {alert: self._streams.alert_state(alert)[is_stream] for alert in self._rules}
+        states = {alert: self._streams.alert_state(alert.name)[is_stream] for alert in self.alerts}
         return View(
             self.name,
             self.metric,
@@ -143,36 +129,39 @@ class MetricJudge:
             table["observations"][is_stream],
             (table["changed"][is_stream] + 1) * self._step_length,
             statistics,
-            {alert: rule.phases(states[alert]) for alert, rule in self._rules.items()},
-            {alert: partial(_log_evidence, rule, states[alert], statistics) for alert, rule in self._rules.items()},
+            {alert.name: alert.rule.phases(state) for alert, state in states.items()},
+            {alert.name: partial(_log_evidence, alert.rule, state, statistics) for alert, state in states.items()},
         )
 
     def save(self, shard: int) -> SavedMetric:
-        in_shard = self._streams.table["shard"] == shard
+        in_shard = (self._streams.table["shard"] == shard) & self._slots_in_use()
         slots = np.flatnonzero(in_shard)
         keys = list(map(self._streams.keys.__getitem__, slots.tolist()))
         alerts = {
-            alert: SavedAlert(
-                to_columns(self._streams.alert_state(alert)[slots]), {key: latest[key] for key in latest.keys() & keys}
+            alert.name: SavedAlert(
+                alert.settings.fingerprint,
+                to_columns(self._streams.alert_state(alert.name)[slots]),
+                {key: alert.latest[key] for key in alert.latest.keys() & keys},
             )
-            for alert, latest in self.latest_alerts.items()
+            for alert in self.alerts
         }
-        pending = None
-        if self._pending:
-            rows = Rows.concatenate([rows[in_shard[rows.stream]] for rows in self._pending])
-            pending = Rows(np.searchsorted(slots, rows.stream), rows.step, rows.observations, rows.statistics)
-        streams = to_columns(self._streams.table[slots])
+        streams, pending = to_columns(self._streams.table[slots]), self.pending.of_slots(in_shard)
         return SavedMetric(str(self.metric.source), self.metric.fingerprint, keys, streams, alerts, pending)
 
-    def restore(self, saved: SavedMetric) -> None:
+    def restore(self, saved: SavedMetric) -> set[str]:
+        """Returns the alerts that go on as they were."""
         slots = self._streams.slots_of(saved.keys, saved.streams["shard"])
         self._streams.table[slots] = from_columns(saved.streams, self._streams.table.dtype, len(slots))
-        for alert in saved.alerts.keys() & self._rules.keys():
-            state = self._streams.alert_state(alert)
-            state[slots] = from_columns(saved.alerts[alert].state, state.dtype, len(slots))
-            self.latest_alerts[alert] |= saved.alerts[alert].latest
-        if rows := saved.pending:
-            self._pending.append(Rows(slots[rows.stream], rows.step, rows.observations, rows.statistics))
+        self.pending.add(saved.pending, slots)
+        kept = set()
+        for alert in self.alerts:
+            stored = saved.alerts.get(alert.name)
+            if stored and stored.fingerprint == alert.settings.fingerprint:
+                state = self._streams.alert_state(alert.name)
+                state[slots] = from_columns(stored.state, state.dtype, len(slots))
+                alert.latest |= stored.latest
+                kept.add(alert.name)
+        return kept
 
 
 def _log_evidence(rule: Rule, state: Records, statistics: Statistics, streams: Ints) -> Floats:

@@ -6,10 +6,9 @@ import math
 from typing import Any, TypeAlias
 
 from streamer.alerts import wording
-from streamer.config import Metric
-from streamer.engine.log import LABEL_SEPARATOR, Rejection
-from streamer.inference.hypothesis import Hypothesis
-from streamer.inference.statistics import Statistics
+from streamer.alerts.rule import Transitions
+from streamer.config import Alert, Metric
+from streamer.engine.log import LABEL_SEPARATOR, Rejection, hash_keys
 from streamer.times import format_duration, format_time
 
 Record: TypeAlias = dict[str, Any]
@@ -38,41 +37,46 @@ def rejected_records(source: str, rejections: list[Rejection]) -> list[Record]:
     ]
 
 
+def tombstone(name: str, metric: Metric, key: str) -> Record:
+    """Stands for the deletion of an expired stream's summary."""
+    return {"type": "tombstone", "metric": name, "labels": labels_of(metric, key)}
+
+
+def shard_of(record: Record, shard_count: int) -> int:
+    key = LABEL_SEPARATOR.join(value for _, value in sorted(record["labels"].items()))
+    return int(hash_keys([key])[0]) % shard_count
+
+
 def alert_records(
-    name: str,
-    metric: Metric,
-    alert: str,
-    keys: list[str],
-    fires: list[bool],
-    times: list[int],
-    onsets: list[str],
-    statistics: Statistics,
+    name: str, metric: Metric, alert: str, keys: list[str], transitions: Transitions, step_length: int
 ) -> list[Record]:
-    """A record for each transition; `statistics` are those on which it was decided."""
-    hypothesis = metric.alerts[alert].hypothesis
-    probabilities = hypothesis.probability(metric.inference, statistics)
-    estimates = metric.inference.estimate(statistics, hypothesis.quantity, metric.interval_level)
-    figures = zip(probabilities.tolist(), *(column.tolist() for column in estimates), strict=True)
-    return [
-        _identified(
-            {
-                "metric": name,
-                "alert": alert,
-                "labels": labels_of(metric, key),
-                "state": "firing" if firing else "resolved",
-                **({} if firing else {"reason": "recovered"}),
-                "time": format_time(time),
-                "onset": onset,
-                "probability": finite(probability),
-                "estimate": finite(mean),
-                "interval": [finite(lower), finite(upper)],
-                "explanation": _explanation(name, metric, hypothesis, firing, probability, mean, lower, upper),
-            }
-        )
-        for key, firing, time, onset, (probability, mean, lower, upper) in zip(
-            keys, fires, times, onsets, figures, strict=True
-        )
-    ]
+    if not keys:
+        return []
+    settings, model, records = metric.alerts[alert], metric.inference, []
+    columns = (
+        transitions.fires,
+        (transitions.step + 1) * step_length,
+        transitions.onset * step_length,
+        settings.hypothesis.probability(model, transitions.statistics),
+        *model.estimate(transitions.statistics, settings.hypothesis.quantity, metric.interval_level),
+    )
+    for key, fires, time, onset, *figures in zip(keys, *(column.tolist() for column in columns), strict=True):
+        labels, (probability, mean, lower, upper) = labels_of(metric, key), map(finite, figures)
+        record = {
+            "metric": name,
+            "alert": alert,
+            "labels": labels,
+            "state": "firing" if fires else "resolved",
+            **({} if fires else {"reason": "recovered"}),
+            "time": format_time(time),
+            "onset": format_time(onset),
+            "probability": probability,
+            "estimate": mean,
+            "interval": [lower, upper],
+        }
+        extras = {"alert_labels": settings.alert_labels, "annotations": settings.annotations_for(labels)}
+        records.append(_identified(record | {"explanation": _explanation(record, metric, settings)} | extras))
+    return records
 
 
 def withdrawn(firing: Record, time: int, reason: str, explanation: str) -> Record:
@@ -88,22 +92,17 @@ def _identified(record: Record) -> Record:
     return {"type": "alert", "id": digest} | record | {"id": digest}
 
 
-def _explanation(
-    name: str,
-    metric: Metric,
-    hypothesis: Hypothesis,
-    firing: bool,
-    probability: float,
-    mean: float,
-    lower: float,
-    upper: float,
-) -> str:
-    quantity = hypothesis.quantity
-    subject = name if quantity in ("proportion", "rate") else f"the {quantity} of {name}"
+def _explanation(record: Record, metric: Metric, alert: Alert) -> str:
+    quantity, claim = alert.hypothesis.quantity, wording.claim(alert.hypothesis)
+    subject = record["metric"] if quantity in ("proportion", "rate") else f"the {quantity} of {record['metric']}"
     unit = f" per {format_duration(metric.per)}" if metric.is_clocked else ""
-    interval, digits = wording.span(lower, upper, quantity)
-    size = (
-        f"about {wording.figure(mean, quantity, digits)}{unit} ({interval})" if finite(mean) is not None else interval
-    )
-    verdict = wording.claim(hypothesis) if firing else f"no longer likely to be {wording.claim(hypothesis)}"
-    return f"{subject} is {size}, {verdict} (probability {wording.chance(probability)})"
+    lower, upper = record["interval"]
+    size, digits = wording.span(lower, upper, quantity)
+    if record["estimate"] is not None:
+        size = f"about {wording.figure(record['estimate'], quantity, digits)}{unit} ({size})"
+    if alert.kind == "change":
+        day, _, clock = record["onset"].removesuffix("Z").partition("T")
+        since = clock if record["time"].startswith(day) else f"{day} {clock}"
+        return f"{subject} is {size} since {since} UTC, {'' if record['state'] == 'firing' else 'no longer '}{claim}"
+    verdict = claim if record["state"] == "firing" else f"no longer likely to be {claim}"
+    return f"{subject} is {size}, {verdict} (probability {wording.chance(record['probability'])})"

@@ -15,6 +15,7 @@ from streamer.engine.log import Rows
 
 
 class SavedAlert(Struct, frozen=True):
+    fingerprint: str
     state: dict[str, NDArray[Any]]
     latest: dict[str, dict[str, Any]]
     """The last alert record of each stream that has had one, by key."""
@@ -26,7 +27,7 @@ class SavedMetric(Struct, frozen=True):
     keys: list[str]
     streams: dict[str, NDArray[Any]]
     alerts: dict[str, SavedAlert]
-    pending: Rows | None
+    pending: Rows
     """The partial sums of steps that are still open."""
 
 
@@ -37,6 +38,8 @@ class Snapshot(Struct, frozen=True):
     """The first entry of the log that it does not include."""
     clocks: dict[str, SourceClock]
     metrics: dict[str, SavedMetric]
+    undelivered: dict[str, list[dict[str, Any]]]
+    """Alert records, by receiver."""
 
 
 def to_columns(records: Records) -> dict[str, NDArray[Any]]:
@@ -44,9 +47,10 @@ def to_columns(records: Records) -> dict[str, NDArray[Any]]:
 
 
 def from_columns(columns: dict[str, NDArray[Any]], dtype: np.dtype[Any], size: int) -> Records:
+    """A change of `dispersion` can add fields to an alert's state, which start afresh, or take some away."""
     records = np.zeros(size, dtype)
-    for name, column in columns.items():
-        records[name] = column
+    for name in columns.keys() & set(dtype.names or ()):
+        records[name] = columns[name]
     return records
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from streamer.alerts.rule import Records
-from streamer.arrays import Index, Ints
+from streamer.arrays import Bools, Index, Ints
 from streamer.inference.statistics import Statistics
 
 _BOOKKEEPING = [
@@ -16,8 +16,11 @@ _BOOKKEEPING = [
     ("observations", np.int64),
     # The step as of whose end the statistics stand.
     ("as_of", np.int64),
-    # The last step with an event or a change of alert.
+    # The last step with an event.
+    ("seen", np.int64),
+    # No event or change of alert came after this step.
     ("changed", np.int64),
+    ("is_overflow", np.bool_),
 ]
 
 
@@ -29,7 +32,8 @@ class Streams:
         self._statistic_names = [field.name for field in fields(statistics)]
         self.keys: list[str] = []
         self._slots: dict[str, int] = {}
-        self._table = np.zeros(0, [*_BOOKKEEPING, *((name, np.float64) for name in self._statistic_names)])
+        columns = [*_BOOKKEEPING, *((name, np.float64) for name in self._statistic_names)]
+        self._table = np.zeros(0, np.dtype(columns, align=True))
         self._alert_states = {name: np.zeros(0, dtype) for name, dtype in alert_states.items()}
 
     @property
@@ -52,19 +56,52 @@ class Streams:
         slots = np.fromiter(map(self._slots.get, keys, repeat(-1)), np.int64, len(keys))
         is_new = slots < 0
         if is_new.any():
-            slots[is_new] = self._add(list(compress(keys, is_new.tolist())))
+            new_keys = list(compress(keys, is_new.tolist()))
+            slots[is_new] = self._add(new_keys)
+            self._slots.update(zip(new_keys, slots[is_new].tolist(), strict=True))
             self.table["shard"][slots[is_new]] = shards[is_new]
         return slots
 
+    def lend(self, slots: Ints, moves_state: Bools) -> Ints:
+        """Spare slots with the same keys, until the next `clear`. Those marked take over the state."""
+        spare = self._add([self.keys[slot] for slot in slots.tolist()])
+        for records in self._all_records():
+            records[spare[moves_state]] = records[slots[moves_state]]
+        self.table["is_overflow"][spare] = self.table["is_overflow"][slots]
+        self._blank(slots[moves_state])
+        return spare
+
+    def clear(self, slots: Ints) -> list[str]:
+        """Ends those streams, and takes back the spare slots. Returns the keys that are left without a stream."""
+        self._blank(slots)
+        for records in self._all_records():
+            records[len(self._slots) : len(self.keys)] = 0
+        del self.keys[len(self._slots) :]
+        return [self.keys[slot] for slot in slots[slots < len(self.keys)].tolist()]
+
+    def keep(self, is_kept: Bools) -> None:
+        self._table = self.table[is_kept]
+        self._alert_states = {alert: self.alert_state(alert)[is_kept] for alert in self._alert_states}
+        self.keys = list(compress(self.keys, is_kept.tolist()))
+        self._slots = dict(zip(self.keys, range(len(self.keys)), strict=True))
+
+    def _blank(self, slots: Ints) -> None:
+        identity = self.table[["shard", "is_overflow"]][slots]
+        for records in self._all_records():
+            records[slots] = 0
+        self.table[["shard", "is_overflow"]][slots] = identity
+
+    def _all_records(self) -> list[Records]:
+        return [self._table, *self._alert_states.values()]
+
     def _add(self, keys: list[str]) -> Ints:
-        slots = range(len(self.keys), len(self.keys) + len(keys))
-        self._slots.update(zip(keys, slots, strict=True))
+        first = len(self.keys)
         self.keys += keys
         if len(self.keys) > len(self._table):
             capacity = len(self.keys) * 5 // 4
             self._table = _enlarged(self._table, capacity)
             self._alert_states = {name: _enlarged(state, capacity) for name, state in self._alert_states.items()}
-        return np.arange(slots.start, slots.stop)
+        return np.arange(first, len(self.keys))
 
 
 def _enlarged(records: Records, size: int) -> Records:

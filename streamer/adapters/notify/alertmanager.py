@@ -1,0 +1,80 @@
+"""Keeps one Alertmanager replica told. It treats an alert as a lease, and forgets everything when it restarts."""
+
+import logging
+from itertools import islice
+
+import aiohttp
+
+from streamer.adapters.clock import monotonic, now
+from streamer.adapters.labels import prometheus_names
+from streamer.adapters.notify.courier import Courier, DeliveryError
+from streamer.adapters.status import Status
+from streamer.adapters.worker import Worker
+from streamer.config.schema import Receiver
+from streamer.engine.judge.records import Record
+from streamer.engine.paging import Incident, incident_of
+from streamer.times import MINUTE, SECOND, format_time, parse_time
+
+log = logging.getLogger(__name__)
+
+RENEW_EVERY, LEASE, REPEAT_RESOLUTIONS_FOR = 15 * SECOND, 10 * MINUTE, 15 * MINUTE
+_AT_ONCE = 256
+_PATH = "/api/v2/alerts"
+
+
+class Alertmanager(Courier):
+    def __init__(self, receiver: Receiver, status: Status, session: aiohttp.ClientSession) -> None:
+        super().__init__(receiver, status, session)
+        self._renewed_at: int | None = None
+        self._resolutions: dict[Incident, tuple[Record, int]] = {}
+
+    async def deliver_some(self, worker: Worker) -> bool:
+        if alerts := list(islice(worker.pager.queues[self._receiver.id].values(), _AT_ONCE)):
+            await self._send_changes(alerts)
+            worker.pager.delivered(self._receiver.id, alerts)
+            return True
+        if self._renewed_at is None or monotonic() - self._renewed_at >= RENEW_EVERY:
+            return await self._renew(worker)
+        return False
+
+    async def _send_changes(self, alerts: list[Record]) -> None:
+        latest, time = {incident_of(alert): alert for alert in alerts}, now()
+        await self._send([(alert, time) for alert in latest.values()])
+        for incident, alert in latest.items():
+            self._resolutions.pop(incident, None)
+            if alert["state"] == "resolved":
+                self._resolutions[incident] = alert, time
+
+    async def _renew(self, worker: Worker) -> bool:
+        time = now()
+        firing = [(alert, time) for alert in worker.pager.standing.values()]
+        self._resolutions = {
+            key: each for key, each in self._resolutions.items() if time - each[1] < REPEAT_RESOLUTIONS_FOR
+        }
+        alerts = [*self._resolutions.values(), *firing]
+        for start in range(0, len(alerts), _AT_ONCE):
+            await self._send(alerts[start : start + _AT_ONCE])
+        self._renewed_at = monotonic()
+        return bool(alerts)
+
+    async def _send(self, alerts: list[tuple[Record, int]]) -> None:
+        url = self._receiver.url.rstrip("/").removesuffix(_PATH) + _PATH
+        try:
+            await self._post(url, [_postable(alert, time, self._status.config.name) for alert, time in alerts], {})
+        except DeliveryError as error:
+            if not error.is_bad_content:
+                raise
+            # It has stored the alerts that it could, and trying again would not change its mind.
+            log.error("%s refused some alerts: %s", self.name, error)
+
+
+def _postable(alert: Record, time: int, monitor: str) -> Record:
+    own = {"alertname": alert["alert"], "metric": alert["metric"], "monitor": monitor} | alert["alert_labels"]
+    stream = dict(sorted(alert["labels"].items()))
+    labels = dict(zip(prometheus_names(stream, taken=own), stream.values(), strict=True)) | own
+    return {
+        "labels": {name: value for name, value in labels.items() if value},
+        "annotations": {"summary": alert["explanation"], "id": alert["id"]} | alert["annotations"],
+        "startsAt": format_time(min(parse_time(alert["onset"]), time)),
+        "endsAt": format_time(time + LEASE if alert["state"] == "firing" else time),
+    }

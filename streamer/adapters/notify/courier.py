@@ -1,0 +1,65 @@
+"""What delivery to any receiver has in common: its queue, its retries, and keeping its URL out of the log."""
+
+import asyncio
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+import aiohttp
+import msgspec
+
+from streamer.adapters.status import Status
+from streamer.adapters.worker import Worker
+from streamer.config.schema import Receiver
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS, _LONGEST_BACK_OFF_SECONDS = 0.1, 15
+_BAD_CONTENT = (400, 413, 415, 422)
+
+
+class DeliveryError(Exception):
+    def __init__(self, cause: str, *, is_bad_content: bool = False) -> None:
+        super().__init__(cause)
+        self.is_bad_content = is_bad_content
+
+
+class Courier(ABC):
+    """It outlives workers, so that a broker's outage does not stop delivery."""
+
+    def __init__(self, receiver: Receiver, status: Status, session: aiohttp.ClientSession) -> None:
+        self._receiver, self._status, self._session = receiver, status, session
+        # A URL's path and user often hold a token.
+        self.name = f"the {receiver.kind} at {urlsplit(receiver.url).netloc.rpartition('@')[2]}"
+
+    async def run(self) -> None:
+        failures = 0
+        while True:
+            try:
+                while self._status.worker and await self.deliver_some(self._status.worker):
+                    if failures:
+                        log.info("%s answers again", self.name)
+                    failures = 0
+            except DeliveryError as error:
+                if not failures:
+                    log.error("cannot deliver to %s: %s; retrying", self.name, error)
+                failures += 1
+            await asyncio.sleep(min(_POLL_SECONDS * 2 ** min(failures, 10), _LONGEST_BACK_OFF_SECONDS))
+
+    @abstractmethod
+    async def deliver_some(self, worker: Worker) -> bool:
+        """Returns whether there was anything to deliver."""
+
+    async def _post(self, url: str, body: object, headers: Mapping[str, str]) -> None:
+        headers = {"Content-Type": "application/json", **headers}
+        try:
+            async with self._session.post(
+                url, data=msgspec.json.encode(body), headers=headers, allow_redirects=False
+            ) as reply:
+                status = reply.status
+        except (aiohttp.ClientError, TimeoutError) as error:
+            # The error's own text can quote the URL.
+            raise DeliveryError(f"no answer ({type(error).__name__})") from None
+        if not 200 <= status < 300:
+            raise DeliveryError(f"it answered {status}", is_bad_content=status in _BAD_CONTENT)

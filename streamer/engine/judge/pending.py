@@ -1,0 +1,54 @@
+"""The partial sums of steps that are still open."""
+
+import numpy as np
+
+from streamer.arrays import Bools, Ints
+from streamer.engine.log import Rows
+
+
+class Pending:
+    def __init__(self, statistic_count: int) -> None:
+        nothing = np.zeros(0, np.int64)
+        self._none = Rows(nothing, nothing, nothing, [np.zeros(0)] * statistic_count)
+        self._parts: list[Rows] = []
+
+    def __len__(self) -> int:
+        return sum(map(len, self._parts))
+
+    def add(self, rows: Rows, slots: Ints, open_step: int | None = None) -> None:
+        """`slots` says where the rows' streams are held. Late rows go to the first step that is still open."""
+        if len(rows):
+            step = rows.step if open_step is None else np.maximum(rows.step, open_step)
+            self._parts.append(Rows(slots[rows.stream], step, rows.observations, rows.statistics))
+
+    def first_step(self, default: int) -> int:
+        return min([default, *(int(rows.step.min()) for rows in self._parts)])
+
+    def take_before(self, end: int) -> Rows:
+        due, waiting = [self._none], []
+        for rows in self._parts:
+            is_due = rows.step < end
+            if is_due.all():
+                due.append(rows)
+            elif is_due.any():
+                due.append(rows[is_due])
+                waiting.append(rows[~is_due])
+            else:
+                waiting.append(rows)
+        self._parts = waiting
+        return Rows.concatenate(due)
+
+    def mark_slots(self, flags: Bools) -> None:
+        for rows in self._parts:
+            flags[rows.stream] = True
+
+    def of_slots(self, is_wanted: Bools) -> Rows:
+        """The rows of those slots, whose streams are numbered among them."""
+        rows = Rows.concatenate([self._none, *(rows[is_wanted[rows.stream]] for rows in self._parts)])
+        return Rows(
+            np.searchsorted(np.flatnonzero(is_wanted), rows.stream), rows.step, rows.observations, rows.statistics
+        )
+
+    def keep_slots(self, is_kept: Bools) -> None:
+        rows = self.of_slots(is_kept)
+        self._parts = [rows] if len(rows) else []

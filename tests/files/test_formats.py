@@ -1,0 +1,127 @@
+"""Files as people save them give the clean file's result, or a message that names the cause."""
+
+import gzip
+import json
+from datetime import UTC, datetime
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import streamer
+from streamer.adapters.files import delimited, json_lines
+from streamer.errors import StreamerError
+
+CONFIG = {
+    "sources": {"s": {"time": "at"}},
+    "metrics": {"m": {"model": "normal", "known_sd": 1, "value": "timing.ms", "by": ["city"]}},
+}
+CSV = "at,city,timing.ms\n2024-03-01 10:00:00,Zürich,1.5\n2024-03-01 10:00:01,Zürich,2.5\n2024-03-01 09:00:00,007,10\n"
+ROWS = [
+    {"at": at, "city": city, "timing": {"ms": float(ms)}}
+    for at, city, ms in (line.split(",") for line in CSV.splitlines()[1:])
+]
+JSON_LINES = "".join(json.dumps(row) + "\n" for row in ROWS)
+EXPECTED = [["007", 1, 10.0], ["Zürich", 2, 2.0]]
+
+
+def result(replayed):
+    return replayed.summaries[["labels.city", "observations", "estimate"]].to_numpy().tolist()
+
+
+def replay(tmp_path, name, content):
+    path = tmp_path / name
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return streamer.replay(CONFIG, path)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("plain.csv", CSV),
+        ("excel.csv", "\ufeff" + CSV.replace("\n", "\r\n")),
+        ("semicolons.csv", CSV.replace(",", ";").replace(".5", ",5")),
+        ("tabs.txt", CSV.replace(",", "\t")),
+        ("pipes", CSV.replace(",", "|").rstrip()),
+        ("title.csv", "Latency; by city, March\n\n" + CSV),
+        ("padded title.csv", "Report,,\n,,\n" + CSV + ",,\n\n"),
+        ("capitals.csv", CSV.replace("at,city,timing.ms", "At, CITY ,Timing.MS")),
+        ("empty rows.csv", CSV.replace("\n", "\n\n")),
+        ("quoted.csv", "".join('"' + line.replace(",", '","') + '"\n' for line in CSV.splitlines())),
+        ("day first.csv", CSV.replace("2024-03-01", "01.03.2024")),
+        ("other bytes.csv", CSV.encode().replace(b"\n", b",\xe9\n")),
+        ("packed.csv.gz", gzip.compress(CSV.encode())),
+        ("plain.jsonl", JSON_LINES),
+        ("windows.json", "\ufeff" + JSON_LINES.replace("\n", "\r\n\r\n")),
+        ("indented.log", JSON_LINES.replace("\n{", "\n  {").rstrip()),
+        ("packed", gzip.compress(JSON_LINES.encode())),
+    ],
+    ids=lambda each: each if isinstance(each, str) and len(each) < 30 else "",
+)
+def test_a_saved_file_gives_the_clean_result(tmp_path, name, content):
+    replayed = replay(tmp_path, name, content)
+    assert result(replayed) == EXPECTED
+    assert replayed.summaries["time"][0] == pd.Timestamp("2024-03-01 10:00:02Z")
+    assert replayed.rejected.empty
+
+
+def test_parquet_and_data_frames_with_structures_and_real_timestamps(tmp_path):
+    table = pa.Table.from_pylist([row | {"at": datetime.fromisoformat(row["at"]).replace(tzinfo=UTC)} for row in ROWS])
+    pq.write_table(table, tmp_path / "events.parquet")
+    for data in (tmp_path / "events.parquet", table.to_pandas(), table.to_pandas().set_index("at")):
+        replayed = streamer.replay(CONFIG, data)
+        assert result(replayed) == EXPECTED
+        assert replayed.summaries["time"][0] == pd.Timestamp("2024-03-01 10:00:02Z")
+
+
+def test_a_data_frame_with_mixed_cells_loses_only_the_bad_ones():
+    replayed = streamer.replay(CONFIG, pd.DataFrame({"at": 0, "city": "x", "timing.ms": [1, "3", "abc", None]}))
+    assert result(replayed) == [["x", 2, 2.0]]
+    assert sorted(replayed.rejected["position"]) == ["row 3", "row 4"]
+
+
+def test_bad_csv_rows_are_rejected_by_their_number_across_blocks(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 200)
+    lines = ["Title", "at,city,timing.ms", *["0,x,1"] * 300]
+    bad = {3: "0,x", 40: "0,x,abc", 41: "0,x,1,1", 42: "", 200: "0,\xe9,1", 301: "0,x,", 302: "total"}
+    content = "\n".join(bad.get(number, line) for number, line in enumerate(lines, 1)).encode("latin-1")
+    replayed = replay(tmp_path, "rows.csv", content)
+    assert sorted(int(position.rpartition(":")[2]) for position in replayed.rejected["position"]) == [
+        3,
+        40,
+        41,
+        200,
+        301,
+        302,
+    ]
+    assert result(replayed) == [["x", 293, 1.0]]
+
+
+def test_json_lines_keep_their_numbers_across_chunks_and_past_a_line_that_is_too_long(tmp_path, monkeypatch):
+    monkeypatch.setattr(json_lines, "CHUNK_BYTES", 150)
+    monkeypatch.setattr(json_lines, "MAX_LINE_BYTES", 500)
+    replayed = replay(tmp_path, "a.jsonl", f"{JSON_LINES}\n{'x' * 5000}\n{JSON_LINES}{{oops\n")
+    assert [position.rpartition(":")[2] for position in replayed.rejected["position"]] == ["5", "9"]
+    assert replayed.summaries["observations"].sum() == 6
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("wide.csv", CSV.encode("utf-16"), "not UTF-8"),
+        ("array.json", json.dumps(ROWS), "JSON array"),
+        ("cut.gz", gzip.compress(JSON_LINES.encode())[:-12], "cannot be read"),
+        ("cut.parquet", b"PAR1 and no more", "cannot be read"),
+        ("twice.csv", "at,city,city,timing.ms\n0,a,b,1\n", "more than one column is called 'city'"),
+    ],
+    ids=lambda each: each if isinstance(each, str) and len(each) < 20 else "",
+)
+def test_a_file_that_cannot_be_read_is_named_with_the_cause(tmp_path, name, content, cause):
+    with pytest.raises(StreamerError, match=f"{name}.*{cause}"):
+        replay(tmp_path, name, content)
+
+
+@pytest.mark.parametrize(("name", "content"), [("a.csv", ""), ("a.jsonl", "\n"), ("header.csv", "at,city,timing.ms\n")])
+def test_a_file_without_events_gives_no_streams(tmp_path, name, content):
+    assert replay(tmp_path, name, content).summaries.empty

@@ -1,0 +1,134 @@
+"""The embedded service, over HTTP."""
+
+import gzip
+import http.client
+import json
+import resource
+import threading
+import time
+
+import pytest
+
+from tests.servers.processes import eventually
+from tests.servers.service import Service, streamer
+
+EVENTS = "/api/v1/events/s"
+ERRORS = {
+    "model": "proportion",
+    "value": "bad",
+    "by": ["k"],
+    "half_life": "never",
+    "dispersion": 1,
+    "alerts": {"high": {"kind": "threshold", "when": "proportion > 10%"}},
+}
+
+
+def lines(*events):
+    return "\n".join(map(json.dumps, events)).encode()
+
+
+@pytest.fixture
+def config(write_config):
+    return write_config(sources={"s": {"step": "100ms", "grace": "0s", "idle": "100ms"}}, metrics={"m": ERRORS})
+
+
+@pytest.fixture
+def service(config):
+    with Service(config) as running:
+        yield running
+
+
+def observations(service):
+    return sum(each["observations"] for each in service.items("streams"))
+
+
+def test_every_acknowledged_event_survives_kills(config):
+    acknowledged = in_doubt = 0
+
+    def post_until_killed(service):
+        nonlocal acknowledged
+        try:
+            while service.request(EVENTS, lines(*[{"k": "a", "bad": True}] * 100))[0] == 200:
+                acknowledged += 100
+        except (OSError, http.client.HTTPException):
+            return
+
+    for seconds in (0.3, 1.7, 0.6):
+        with Service(config) as service:
+            posters = [threading.Thread(target=post_until_killed, args=[service]) for _ in range(3)]
+            for poster in posters:
+                poster.start()
+            time.sleep(seconds)
+            service.kill()
+            for poster in posters:
+                poster.join()
+        in_doubt += 100 * len(posters)
+
+    with Service(config) as service:
+        assert 0 < acknowledged <= service.events_read() <= acknowledged + in_doubt
+        eventually(lambda: observations(service) == service.events_read())
+        assert len(service.items("alerts/history")) == 1
+
+
+def test_streams_and_alerts_are_filtered_and_paged(service):
+    service.request(
+        EVENTS, lines(*({"k": f"k{number:02}", "bad": number == 7} for number in range(25) for _ in range(9)))
+    )
+    streams = eventually(lambda: service.items("streams?limit=10"))
+    assert [each["labels"]["k"] for each in streams] == [f"k{number:02}" for number in range(25)]
+    assert [each["posterior"]["alpha"] for each in service.items("streams?metric=m&label.k=k07")] == [9.5]
+    assert service.items("streams?metric=other") == service.items("alerts?state=resolved") == []
+    assert [(each["labels"], each["state"]) for each in service.items("alerts")] == [({"k": "k07"}, "firing")]
+
+
+def test_the_receipt_names_rejections_and_the_event_is_kept(service):
+    body = gzip.compress(b'{"k": "a", "bad": 1}\n\n{"k": "a", "bad": "abc"}\n')
+    status, receipt = service.request(EVENTS, body, {"Content-Encoding": "gzip"})
+    receipt = json.loads(receipt)
+    assert (status, receipt["events"], receipt["rejected_events"]) == (200, 2, 1)
+    assert service.items("rejected") == receipt["rejected"]
+    assert service.request(f"/api/v1/rejected/{receipt['rejected'][0]['position']}") == (
+        200,
+        b'{"k": "a", "bad": "abc"}\n',
+    )
+
+
+def test_refusals_name_their_cause_and_count_nothing(service):
+    event = lines({"k": "a", "bad": 1})
+    for expected, cause, path, body, headers in [
+        (404, "use s", "/api/v1/events/other", event, {}),
+        (413, "32 MiB", EVENTS, gzip.compress(b" " * (200 << 20), 1), {"Content-Encoding": "gzip"}),
+        (400, "Content-Encoding", EVENTS, event, {"Content-Encoding": "gzip"}),
+        (403, "another site", EVENTS, event, {"Origin": "https://example.org"}),
+        (403, "loopback", "/api/v1/streams", None, {"Host": "example.org"}),
+        (400, "limit must be", "/api/v1/streams?limit=-1", None, {}),
+        (400, "unknown parameter", "/api/v1/streams?metrc=m", None, {}),
+        (405, "Method Not Allowed", EVENTS, None, {}),
+    ]:
+        status, reply = service.request(path, body, headers)
+        assert status == expected, reply
+        assert cause in json.loads(reply)["error"]
+    assert service.events_read() == 0
+    assert [service.request(path)[0] for path in ("/", "/healthz", "/readyz")] == [200] * 3
+
+
+def test_a_second_process_on_the_same_state_is_refused(service, config):
+    assert "another process" in streamer("run", config, cwd=config.parent, status=1).stderr
+
+
+def test_a_full_disk_refuses_events_and_loses_none(service, config):
+    batch = lines(*({"k": f"{number}", "bad": False} for number in range(500)))
+    assert service.request(EVENTS, batch)[0] == 200
+    limits = resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (4096, limits[1]))
+    assert service.request(EVENTS, batch)[0] == 503
+    resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, limits)
+    assert service.request(EVENTS, batch)[0] == 200
+    eventually(lambda: observations(service) == 1000)
+    service.stop()
+
+
+def test_a_typo_in_a_field_is_reported_while_running(service):
+    service.request(EVENTS, lines(*[{"K": "a", "bad": 1}] * 1000))
+    service.wait_for_line("none of 1,000 events has the field 'k'")
+    assert service.items("sources")[0]["absent_fields"] == ["k"]
