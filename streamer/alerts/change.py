@@ -8,12 +8,16 @@ import numpy as np
 
 from streamer.alerts.kernels import detector, noise
 from streamer.alerts.kernels.family import Family, Fields
+from streamer.alerts.kernels.measurements import Caution
 from streamer.alerts.kernels.rows import Rows
 from streamer.alerts.rule import FIRING, INACTIVE, Records, Transitions
 from streamer.alerts.timeline import Timeline
 from streamer.alerts.watch import Watch
 from streamer.arrays import Floats, Ints
 from streamer.inference.statistics import Statistics
+
+COUNT_MARGIN = 1.2
+CAUTION = Caution(drift_steps=90.0, skew_observations=0.0, outlier_weight=0.0, centre_retention=0.0)
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ class Change:
 
     @cached_property
     def _family(self) -> Family:
-        return self.watch.family()
+        return self.watch.family(COUNT_MARGIN, CAUTION)
 
     @property
     def _evidence_fields(self) -> Fields:
@@ -68,7 +72,7 @@ class Change:
     def _settings(self) -> detector.Settings:
         limits, directions = self.watch.limits, self.watch.directions
         return detector.Settings(
-            band=self.watch.band,
+            scope=self.watch.scope,
             sides=len(directions),
             limits=(limits[0], limits[-1]),
             directions=(directions[0], directions[-1]),

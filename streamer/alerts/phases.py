@@ -17,7 +17,7 @@ from streamer.arrays import Bools, Ints, firsts, lasts
 
 BETWEEN, CLEAR, BREACHED = range(3)
 
-STATE = np.dtype([("firing", np.bool_), ("signal", np.int8), ("since", np.int64)])
+FIELDS = [("since", np.int64), ("firing", np.bool_), ("signal", np.int8)]
 
 
 class Signals(NamedTuple):

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from streamer.alerts import phases
+from streamer.alerts.dispersion import Dispersion
 from streamer.alerts.phases import BETWEEN, BREACHED, CLEAR, Signals
 from streamer.alerts.rule import Records, Transitions
 from streamer.alerts.timeline import Timeline
@@ -27,45 +29,50 @@ class Threshold:
     resolve_below: float
     guard: bool
     hold_steps: int
+    dispersion: Dispersion
 
-    @property
+    @cached_property
     def state_dtype(self) -> np.dtype[Any]:
-        return phases.STATE
+        return np.dtype([*self.dispersion.fields, *phases.FIELDS], align=True)
 
     def advance(self, state: Records, timeline: Timeline) -> Transitions:
         weigh = self._weigh_every_step if timeline.ageing.is_clocked else self._weigh_steps_with_data
-        slot, step, fires, since = phases.advance(state, weigh(timeline), timeline.start, timeline.end, self.hold_steps)
+        signals = weigh(timeline, self.dispersion.along(state, timeline))
+        slot, step, fires, since = phases.advance(state, signals, timeline.start, timeline.end, self.hold_steps)
         rows = timeline.rows_at(slot, step)
         # Without a clock the signal dates from the last data, and so should the figures.
         statistics = timeline.at(rows, step if timeline.ageing.is_clocked else timeline.step[rows])
         return Transitions(slot, step, fires, since, statistics)
 
     def reset(self, state: Records) -> None:
-        state[:] = 0
+        for name, _ in phases.FIELDS:
+            state[name] = 0
 
     def phases(self, state: Records) -> Ints:
         return phases.phases(state)
 
     def log_evidence(self, state: Records, statistics: Statistics) -> Floats:
-        return self.hypothesis.log_evidence(self.model, statistics)
+        discounted = self.dispersion.discounted(statistics, self.dispersion.latest(state))
+        return self.hypothesis.log_evidence(self.model, discounted)
 
-    def _signal(self, statistics: Statistics, at_upper: Statistics | None = None) -> Ints:
+    def _signal(self, noises: Floats, statistics: Statistics, at_upper: Statistics | None = None) -> Ints:
         """An improper posterior's NaN fails both comparisons, and so decides nothing."""
         probability = self.hypothesis.probability(self.model, statistics, at_upper)
         signal = np.where(probability <= self.resolve_below, CLEAR, BETWEEN)
         likely = np.flatnonzero(probability >= self.probability)
         if self.guard and len(likely):
-            other = None if at_upper is None else at_upper[likely]
-            evidence = self.hypothesis.log_evidence(self.model, statistics[likely], other)
+            discounted = self.dispersion.discounted(statistics[likely], noises[likely])
+            other = None if at_upper is None else self.dispersion.discounted(at_upper[likely], noises[likely])
+            evidence = self.hypothesis.log_evidence(self.model, discounted, other)
             likely = likely[evidence >= -math.log1p(-self.probability)]
         signal[likely] = BREACHED
         return signal
 
-    def _weigh_steps_with_data(self, timeline: Timeline) -> Signals:
+    def _weigh_steps_with_data(self, timeline: Timeline, noises: Floats) -> Signals:
         rows = np.flatnonzero((timeline.step >= timeline.start) & timeline.news.has_evidence)
-        return Signals(timeline.slot[rows], timeline.step[rows], self._signal(timeline.totals[rows]))
+        return Signals(timeline.slot[rows], timeline.step[rows], self._signal(noises[rows], timeline.totals[rows]))
 
-    def _weigh_every_step(self, timeline: Timeline) -> Signals:
+    def _weigh_every_step(self, timeline: Timeline, noises: Floats) -> Signals:
         """Silence only pushes a rate down, so the two ends of a silence bound every step within it.
 
         A stretch whose bounds agree has one signal throughout; any other is split, down to single steps.
@@ -75,20 +82,20 @@ class Threshold:
         first, last = first[rows], timeline.last_step[rows]
         found = [(rows[:0], first[:0], first[:0])]
         while len(rows):
-            signal, is_settled = self._bound(timeline, rows, first, last)
+            signal, is_settled = self._bound(timeline, noises[rows], rows, first, last)
             found.append((rows[is_settled], first[is_settled], signal[is_settled]))
             rows, first, last = _split(rows[~is_settled], first[~is_settled], last[~is_settled])
         rows, step, signal = map(np.concatenate, zip(*found, strict=True))
         order = np.lexsort((step, rows))
         return Signals(timeline.slot[rows[order]], step[order], signal[order])
 
-    def _bound(self, timeline: Timeline, rows: Ints, first: Ints, last: Ints) -> tuple[Ints, Bools]:
+    def _bound(self, timeline: Timeline, noises: Floats, rows: Ints, first: Ints, last: Ints) -> tuple[Ints, Bools]:
         is_long = last > first
         signal, is_settled = np.empty(len(rows), np.int64), ~is_long
-        signal[~is_long] = self._signal(timeline.at(rows[~is_long], first[~is_long]))
+        signal[~is_long] = self._signal(noises[~is_long], timeline.at(rows[~is_long], first[~is_long]))
         early, late = timeline.at(rows[is_long], first[is_long]), timeline.at(rows[is_long], last[is_long])
-        signal[is_long] = self._signal(early, late)
-        is_settled[is_long] = signal[is_long] == self._signal(late, early)
+        signal[is_long] = self._signal(noises[is_long], early, late)
+        is_settled[is_long] = signal[is_long] == self._signal(noises[is_long], late, early)
         return signal, is_settled
 
 

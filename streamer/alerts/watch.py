@@ -4,12 +4,14 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from streamer.alerts.kernels.counts import Counting
-from streamer.alerts.kernels.family import Band, Family
-from streamer.alerts.kernels.measurements import Measuring
+from streamer.alerts.kernels.counts import Counting, multiplied
+from streamer.alerts.kernels.family import Family
+from streamer.alerts.kernels.measurements import Caution, Measuring
+from streamer.alerts.kernels.noise import Scope
 from streamer.inference.hypothesis import Hypothesis
 
-SPREADS = ("sd", "variance")
+_NEAR = 0.65
+"""Counts within this factor of the limit are near a breach."""
 
 
 @dataclass(frozen=True)
@@ -21,12 +23,16 @@ class Watch:
     known_mean: float | None = None
 
     @property
+    def is_proportion(self) -> bool:
+        return self.hypothesis.quantity == "proportion"
+
+    @property
     def is_counted(self) -> bool:
         return self.hypothesis.quantity in ("proportion", "rate")
 
     @property
     def is_spread(self) -> bool:
-        return self.hypothesis.quantity in SPREADS
+        return self.hypothesis.quantity in ("sd", "variance")
 
     @property
     def directions(self) -> list[int]:
@@ -40,24 +46,30 @@ class Watch:
         return [self.in_data_units(ends[direction]) - self._origin for direction in self.directions]
 
     @cached_property
-    def band(self) -> Band:
-        if self.hypothesis.form == "between":
-            # It is false on both sides, so no variation is harmless.
-            return Band(self.limits[0], self.limits[0])
-        ends = dict(zip(self.directions, self.limits, strict=True))
-        return Band(ends.get(-1, -math.inf), ends.get(1, math.inf))
+    def scope(self) -> Scope:
+        ends = dict(zip(self.directions, map(self._near, self.limits, self.directions), strict=True))
+        lower, upper = ends.get(-1, -math.inf), ends.get(1, math.inf)
+        if lower > upper or self.hypothesis.form == "between":
+            lower = upper = sum(self.limits) / 2
+        return Scope(lower, upper)
 
-    def family(self, centre_retention: float = 0.0) -> Family:
+    def family(self, count_margin: float, caution: Caution) -> Family:
         if self.is_counted:
-            return Counting.of(self.hypothesis.quantity == "proportion", self.limits, self.directions)
+            is_clocked = self.steps_per_exposure is not None
+            return Counting.of(
+                self.limits, self.directions, count_margin, is_proportion=self.is_proportion, is_clocked=is_clocked
+            )
         return Measuring(
             origin=self._origin,
             directions=(self.directions[0], self.directions[-1]),
             known_variance=float(self.known_sd or 0) ** 2,
             is_spread=self.is_spread,
             known_mean=math.nan if self.known_mean is None else float(self.known_mean),
-            centre_retention=centre_retention,
+            caution=caution,
         )
+
+    def _near(self, limit: float, direction: int) -> float:
+        return multiplied(limit, _NEAR**direction, self.is_proportion) if self.is_counted else limit
 
     def in_data_units(self, value: float) -> float:
         match self.hypothesis.quantity:

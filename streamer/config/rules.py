@@ -1,6 +1,7 @@
 """Builds the rule that an alert's settings describe."""
 
 from streamer.alerts.change import Change
+from streamer.alerts.dispersion import Dispersion, Given, Learned
 from streamer.alerts.rule import Rule
 from streamer.alerts.threshold import Threshold
 from streamer.alerts.watch import Watch
@@ -19,9 +20,16 @@ def build_rule(metric: Metric, alert: Alert, step_length: int) -> Rule:
         _check_change(watch, alert, step_length)
         return Change(watch, alert.false_alarm_every / step_length, metric.dispersion)
     hold_steps = -(-alert.hold // step_length)
+    dispersion = _guards_dispersion(watch, metric, alert)
     return Threshold(
-        metric.inference, alert.hypothesis, alert.probability, alert.resolve_below, alert.guard, hold_steps
+        metric.inference, alert.hypothesis, alert.probability, alert.resolve_below, alert.guard, hold_steps, dispersion
     )
+
+
+def _guards_dispersion(watch: Watch, metric: Metric, alert: Alert) -> Dispersion:
+    if not alert.guard:
+        return Given(watch, 1.0)
+    return Learned(watch) if metric.dispersion is None else Given(watch, metric.dispersion)
 
 
 def _check_change(watch: Watch, alert: Alert, step_length: int) -> None:

@@ -12,20 +12,31 @@ from streamer.arrays import Floats
 FACTORS = (1.03, 1.125, 1.4, 2.0, 3.0, 5.0, 10.0, 30.0)
 """The alternatives, as multiples of the limit's rate or odds."""
 _SLACK_FACTORS = (1.0, 1.4, 2.5)
-_YOUTH_STEPS = 12.0
+_YOUTH_STEPS = 14.0
+_BIRTH_STEPS = 60.0
+_DOUBT_STEPS = 200.0
+"""A surplus seen in fewer steps than this is probably the lesser part of the real one."""
 
 
 class Counting(NamedTuple):
     is_proportion: bool
+    margin: float
+    """Multiplies the surplus."""
+    youth_steps: float
+    birth_steps: float
     gain: Floats
     """By side and alternative: the log likelihood ratio is gain × count − cost × extent."""
     cost: Floats
 
     @classmethod
-    def of(cls, is_proportion: bool, limits: list[float], directions: list[int]) -> Self:
+    def of(
+        cls, limits: list[float], directions: list[int], margin: float, *, is_proportion: bool, is_clocked: bool
+    ) -> Self:
         factor, limit = np.power(FACTORS, np.array(directions)[:, None]), np.array(limits)[:, None]
         cost = np.log1p(limit * (factor - 1)) if is_proportion else limit * (factor - 1)
-        return cls(is_proportion, np.log(factor), cost)
+        # A clock starts with the first event, so a bursty rate is always born in a burst.
+        birth_steps = _BIRTH_STEPS if is_clocked and directions == [1] else 0.0
+        return cls(is_proportion, margin, _YOUTH_STEPS * (1 + is_clocked), birth_steps, np.log(factor), cost)
 
     def noise_fields(self) -> Fields:
         return [("eventful_steps", np.int64)]
@@ -48,8 +59,11 @@ class Counting(NamedTuple):
         return total / weight * ((weight - total) / max(weight - 1, 1.0) if self.is_proportion else 1.0)
 
     @method
-    def inexperience(self, stream: Stream) -> float:
-        return 1 + _YOUTH_STEPS / (float(stream["eventful_steps"]) + 1)
+    def assumed_dispersion(self, stream: Stream, surplus: float) -> float:
+        age = float(stream["eventful_steps"]) + 1
+        birth = self.birth_steps / age
+        youth = self.youth_steps / age + birth * birth * birth
+        return 1 + youth + surplus * (self.margin + min(surplus, 1.0) * _DOUBT_STEPS / age)
 
     @method
     def unit_variance(self, stream: Stream) -> float:
@@ -59,17 +73,18 @@ class Counting(NamedTuple):
     def log_ratio(
         self, stream: Stream, step: Step, limit: float, side: int, alternative: int, dispersion: float
     ) -> float:
-        gain: float = self.gain[side, alternative] * step.total - self.cost[side, alternative] * step.weight
-        return gain / dispersion
+        textbook: float = self.gain[side, alternative] * step.total - self.cost[side, alternative] * step.weight
+        is_silence = step.total == 0 and not self.is_proportion
+        return textbook / dispersion if is_silence else damped(textbook / dispersion, dispersion)
 
     @method
     def tamed(self, stream: Stream, step: Step, limit: float, dispersion: float) -> Step:
         return step
 
     @method
-    def slack(self, stream: Stream, limit: float, direction: int, onset: int, dispersion: float) -> float:
+    def slack(self, stream: Stream, limit: float, direction: int, onset: int) -> float:
         factor = _SLACK_FACTORS[onset] if direction > 0 else 1 / _SLACK_FACTORS[onset]
-        return abs(limit * factor / (1 + limit * (factor - 1) if self.is_proportion else 1.0) - limit)
+        return abs(multiplied(limit, factor, self.is_proportion) - limit)
 
     @method
     def evidence(self, stream: Stream, weight: float, total: float, level: float, dispersion: float) -> float:
@@ -83,6 +98,19 @@ class Counting(NamedTuple):
     @method
     def gathered(self, stream: Stream, side: int, onset: int) -> Row:
         return stream["since_total"][side, onset], stream["since_weight"][side, onset], 0.0
+
+
+@compiled
+def damped(evidence: float, dispersion: float) -> float:
+    """Bursty streams also spike, so the burstier a stream is, the less a single step of it can prove."""
+    knee = 0.6 + 4 / (dispersion - 1) if dispersion > 1 else math.inf
+    return knee * (1 + math.log(evidence / knee)) if evidence > knee else evidence
+
+
+@compiled
+def multiplied(level: float, factor: float, is_proportion: bool) -> float:
+    """The level at that many times the rate, or the odds."""
+    return level * factor / (1 + level * (factor - 1) if is_proportion else 1.0)
 
 
 @compiled

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamer.alerts.kernels import noise
-from streamer.alerts.kernels.family import ALTERNATIVES, ONSETS, Band, Family, Fields, Row, Step
+from streamer.alerts.kernels.family import ALTERNATIVES, ONSETS, Family, Fields, Row, Step
 from streamer.alerts.kernels.jit import Stream, compiled, kernel
 from streamer.alerts.kernels.rows import Rows, silent_steps
 
@@ -19,6 +19,7 @@ SHARES = (0.03, 0.05, 0.1, 0.3, 0.12, 0.3, 0.07, 0.03)
 """The prior on the alternatives."""
 LEAST_EVIDENCE = 3.0
 """Odds also grow by the mere passing of steps, so the data since the onset must speak for themselves: 20 to 1."""
+_CLEAR_CHANGE = 1
 _MOST_LOG_GROWTH = 200.0
 _MOST_ODDS = 1e100
 
@@ -33,7 +34,7 @@ Found: TypeAlias = NDArray[Any]
 
 
 class Settings(NamedTuple):
-    band: Band
+    scope: noise.Scope
     sides: int
     limits: tuple[float, float]
     directions: tuple[int, int]
@@ -51,6 +52,7 @@ def evidence_fields(sides: int) -> Fields:
         ("since_total", np.float64, (sides, ONSETS)),
         ("incident_weight", np.float64),
         ("incident_total", np.float64),
+        ("dispersion", np.float64),
         ("firing", np.bool_),
         ("firing_side", np.int8),
     ]
@@ -75,7 +77,7 @@ def advance_clocked(family: Family, settings: Settings, state: NDArray[Any], row
         now, end = silent_steps(rows, row)
         while now < end:
             dispersion = _dispersion(family, settings, stream)
-            steps = end - now if settings.dispersion else noise.silence_until_lesson(stream, end - now)
+            steps = noise.silence_until_lesson(settings.scope, stream, end - now)
             steps = _silence_until_decision(family, settings, stream, steps, dispersion)
             silence = Step(float(steps), 0.0, 0.0)
             for side in range(settings.sides):
@@ -83,7 +85,7 @@ def advance_clocked(family: Family, settings: Settings, state: NDArray[Any], row
                 _track_onsets(family, settings, stream, side, now, silence, (0.0, 0.0, 0.0), dispersion)
             now += steps
             count += _decide(family, settings, stream, silence, dispersion, rows.slot[row], now - 1, found[count])
-            noise.learn_silence(family, settings.band, stream, steps)
+            noise.learn_silence(family, settings.scope, stream, steps)
     return count
 
 
@@ -106,13 +108,18 @@ def _take_row(family: Family, settings: Settings, stream: Stream, rows: Rows, ro
                 odds[side, alternative] = min((odds[side, alternative] + 1) * ratio, _MOST_ODDS)
         _track_onsets(family, settings, stream, side, rows.step[row], step, data, dispersion)
     has_changed = _decide(family, settings, stream, step, dispersion, rows.slot[row], rows.step[row], transition)
-    noise.learn(family, settings.band, stream, step)
+    noise.learn(family, settings.scope, stream, step)
     return has_changed
 
 
 @compiled
 def _dispersion(family: Family, settings: Settings, stream: Stream) -> float:
-    return settings.dispersion if settings.dispersion else noise.dispersion(family, stream)
+    """It is held during a recovery, or the fall would pass for noise and delay its own recognition."""
+    if settings.dispersion:
+        return settings.dispersion
+    if not (stream["firing"] and stream["since_weight"][stream["firing_side"], _CLEAR_CHANGE] > 0):
+        stream["dispersion"] = family.assumed_dispersion(stream, noise.surplus(settings.scope, stream))
+    return float(stream["dispersion"])
 
 
 @compiled
@@ -141,7 +148,7 @@ def _track_onsets(
             stream["since_step"][side, onset] = now
         family.gather(stream, side, onset, data)
         weight, total = weights[side, onset] + step.weight, totals[side, onset] + step.total
-        stands = heading * (total - limit * weight) > weight * family.slack(stream, limit, heading, onset, dispersion)
+        stands = heading * (total - limit * weight) > weight * family.slack(stream, limit, heading, onset)
         weights[side, onset], totals[side, onset] = (weight, total) if stands else (0.0, 0.0)
 
 

@@ -24,13 +24,6 @@ class Step(NamedTuple):
     """Of measurements about their level."""
 
 
-class Band(NamedTuple):
-    """The levels that are no breach. A side without a limit is infinite."""
-
-    lower: float
-    upper: float
-
-
 class Family(Protocol):
     """A named tuple of settings. A `direction` is 1 for upward and −1 for downward."""
 
@@ -43,13 +36,13 @@ class Family(Protocol):
     def read(self, stream: Stream, row: Row) -> Step: ...
 
     def learn(self, stream: Stream, step: Step) -> None:
-        """Takes in whatever the family needs to know of the noise, beyond the dispersion."""
+        """Takes in whatever the family needs to know of the noise, beyond the surplus."""
 
     def pair_variance(self, stream: Stream, scale: int, weight: float, total: float) -> float:
-        """The textbook variance of a unit of weight in the two blocks that close at this scale."""
+        """The textbook variance of a unit of weight in the last two blocks at this scale. Called as a block closes."""
 
-    def inexperience(self, stream: Stream) -> float:
-        """The least dispersion to assume, given how little of the stream has been seen."""
+    def assumed_dispersion(self, stream: Stream, surplus: float) -> float:
+        """The learned surplus, with allowances for what a young stream has not shown yet."""
 
     def unit_variance(self, stream: Stream) -> float:
         """What the dispersion multiplies, where the model does not fix it."""
@@ -62,7 +55,7 @@ class Family(Protocol):
     def tamed(self, stream: Stream, step: Step, limit: float, dispersion: float) -> Step:
         """The step without the pull of outliers."""
 
-    def slack(self, stream: Stream, limit: float, direction: int, onset: int, dispersion: float) -> float:
+    def slack(self, stream: Stream, limit: float, direction: int, onset: int) -> float:
         """How far beyond the limit the data must stay, on average, for that guess at the onset to stand."""
 
     def evidence(self, stream: Stream, weight: float, total: float, level: float, dispersion: float) -> float:

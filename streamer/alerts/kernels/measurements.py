@@ -22,8 +22,24 @@ _MEMORY_STEPS = 4096
 _MOST_SURPRISE = 1024.0
 """The cap on a step's variance, in variances. It is wide because rare values carry the mean of skewed data."""
 _TAME_SDS = 6.0
-_YOUTH_STEPS = 12.0
-_YOUTH_OBSERVATIONS = 60.0
+_YOUTH_STEPS = 14.0
+_MOST_YOUTH = 80.0
+"""About what the first steps of values that are correlated at 0.9 need."""
+_OBSERVATIONS_PER_STEP_OF_AGE = 25.0
+_DOUBT_STEPS = 1500.0
+"""A surplus seen in fewer steps than this is probably the lesser part of the real one."""
+_UNCAPPED_OBSERVATIONS = 60.0
+
+
+class Caution(NamedTuple):
+    drift_steps: float
+    """Up to this age, slow drift cannot be told from a breach."""
+    skew_observations: float
+    """Up to this many values, those that carry the variance may not have come."""
+    outlier_weight: float
+    """How many more times an outlier on the healthy side counts in the variance, for the larger ones still to come."""
+    centre_retention: float
+    """How much of the past the centre of a spread keeps at each step."""
 
 
 class Measuring(NamedTuple):
@@ -37,8 +53,7 @@ class Measuring(NamedTuple):
     is_spread: bool
     known_mean: float
     """Or NaN."""
-    centre_retention: float
-    """How much of the past the centre of a spread keeps at each step."""
+    caution: Caution
 
     def noise_fields(self) -> Fields:
         names = ("observations", "variance", "centre", "centre_weight")
@@ -57,7 +72,7 @@ class Measuring(NamedTuple):
                 stream["centre"], stream["centre_weight"] = mean, weight
                 return Step(0.0, 0.0, 0.0)
             squares += _squares_between(weight, stream["centre_weight"], mean - stream["centre"])
-            stream["centre_weight"] = stream["centre_weight"] * self.centre_retention + weight
+            stream["centre_weight"] = stream["centre_weight"] * self.caution.centre_retention + weight
             stream["centre"] += (mean - stream["centre"]) * weight / stream["centre_weight"]
         else:
             squares += weight * (mean - self.known_mean) ** 2
@@ -67,18 +82,18 @@ class Measuring(NamedTuple):
 
     @method
     def learn(self, stream: Stream, step: Step) -> None:
-        last_weight, squares = stream["block_weight"][0, LAST], step.squares
-        if last_weight > 0:
-            gap = step.total / step.weight - stream["block_total"][0, LAST] / last_weight
-            squares += _squares_between(step.weight, last_weight, gap)
+        last_weight, variance = stream["block_weight"][0, LAST], stream["variance"]
+        gap = step.total / step.weight - stream["block_total"][0, LAST] / last_weight if last_weight else 0.0
+        squares = step.squares + _squares_between(step.weight, last_weight, gap)
         for scale in range(SCALES):
             stream["block_squares"][scale, THIS] += squares
-        variance = squares / (step.weight if last_weight > 0 else max(step.weight - 1, 1.0))
-        if stream["variance"] > 0 and stream["observations"] >= _YOUTH_OBSERVATIONS:
-            variance = min(variance, _MOST_SURPRISE * stream["variance"])
+        lesson = squares / (step.weight if last_weight else max(step.weight - 1, 1.0))
+        if variance > 0 and gap * (self.directions[0] + self.directions[1]) <= 0:
+            lesson += self.caution.outlier_weight * max(lesson - variance * (1 + 4 / math.sqrt(step.weight)), 0.0)
+        if variance > 0 and stream["observations"] >= _UNCAPPED_OBSERVATIONS:
+            lesson = min(lesson, _MOST_SURPRISE * variance)
         stream["observations"] += step.weight
-        share = max(step.weight / stream["observations"], 1 / _MEMORY_STEPS)
-        stream["variance"] += share * (variance - stream["variance"])
+        stream["variance"] += max(step.weight / stream["observations"], 1 / _MEMORY_STEPS) * (lesson - variance)
 
     @method
     def pair_variance(self, stream: Stream, scale: int, weight: float, total: float) -> float:
@@ -88,9 +103,11 @@ class Measuring(NamedTuple):
         return variance
 
     @method
-    def inexperience(self, stream: Stream) -> float:
-        youth = _YOUTH_OBSERVATIONS / (float(stream["observations"]) + 1)
-        return 1 + max(_YOUTH_STEPS / (float(stream["steps"]) + 1), youth * youth)
+    def assumed_dispersion(self, stream: Stream, surplus: float) -> float:
+        age, observations = float(stream["steps"]) + 1, float(stream["observations"]) + 1
+        drift = self.caution.drift_steps / (age + observations / _OBSERVATIONS_PER_STEP_OF_AGE)
+        youth = _YOUTH_STEPS / age + drift * drift * drift + self.caution.skew_observations / observations
+        return 1 + min(youth, _MOST_YOUTH) + surplus * (2 + min(surplus, 1.0) * _DOUBT_STEPS / age)
 
     @method
     def unit_variance(self, stream: Stream) -> float:
@@ -126,7 +143,7 @@ class Measuring(NamedTuple):
         return Step(step.weight, step.weight * (limit + min(max(lead, -_TAME_SDS * sd), _TAME_SDS * sd)), 0.0)
 
     @method
-    def slack(self, stream: Stream, limit: float, direction: int, onset: int, dispersion: float) -> float:
+    def slack(self, stream: Stream, limit: float, direction: int, onset: int) -> float:
         return _SLACK_EFFECTS[onset] * math.sqrt(self.unit_variance(stream))
 
     @method
