@@ -4,10 +4,10 @@ python -m benchmarks.speed_job [--events 12000000] [--rounds 3] [--seed 0]
 """
 
 import argparse
+import json
 import os
 import re
 import secrets
-import shutil
 import statistics
 import subprocess
 import tempfile
@@ -23,17 +23,30 @@ from tests.servers.topics import create_topic, latest_summaries, produce, record
 HERE = Path(__file__).parent
 BROKER_CORE, PROGRAM_CORE = sorted(os.sched_getaffinity(0))[:2]
 PARTITIONS = 4
+CHANGE, THRESHOLD = "proportion > 1%", {"kind": "threshold", "when": "proportion > 1%"}
 
 
 def peak_megabytes(pid):
     return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024 / 1e6
 
 
-def run_streamer(address, topic, events, traffic, directory):
+def write_config(directory, name, address, topic, alert=CHANGE):
+    """Everything that it leaves out has its default."""
+    metric = {"model": "proportion", "value": "status >= 500", "by": ["service", "region"], "half_life": "never"}
+    config = {
+        "name": name,
+        "kafka": {"bootstrap": address},
+        "sources": {topic: {"time": "ts"}},
+        "metrics": {"errors": metric | {"alerts": {"high": alert} if alert else {}}},
+    }
+    (path := directory / f"{name}.yaml").write_text(json.dumps(config))
+    return path
+
+
+def run_streamer(address, topic, events, traffic, directory, alert):
     """Events a second over the last two thirds, and peak memory. Then checks every count."""
     name = f"job-{secrets.token_hex(4)}"
-    os.environ.update(NAME=name, BOOTSTRAP=address, TOPIC=topic)
-    config = Path(shutil.copy(HERE / "speed_job.yaml", directory))
+    config = write_config(Path(directory), name, address, topic, alert)
     with Service(config, PROGRAM_CORE) as service:
         marks = []
         while not marks or marks[-1][1] < events:
@@ -77,12 +90,16 @@ def main():
             create_topic(address, topic, PARTITIONS)
             produce(address, topic, each.requests(events, PARTITIONS))
         os.sched_setaffinity(0, {BROKER_CORE})
+
+        def ours(topic, alert):
+            return lambda: run_streamer(address, topic, events, traffic[topic], directory, alert)
+
         programs = {
             "Flink SQL": lambda: run_flink(address, "clean", events, directory),
-            "streamer": lambda: run_streamer(address, "clean", events, traffic["clean"], directory),
-            "streamer, 1 bad line in 1,000": lambda: run_streamer(
-                address, "dirty", events, traffic["dirty"], directory
-            ),
+            "streamer, change alert": ours("clean", CHANGE),
+            "streamer, threshold alert": ours("clean", THRESHOLD),
+            "streamer, no alert": ours("clean", None),
+            "streamer, change alert, 1 bad line in 1,000": ours("dirty", CHANGE),
         }
         rounds = [{name: run() for name, run in programs.items()} for _ in range(arguments.rounds)]
     report({name: [each[name] for each in rounds] for name in programs})

@@ -10,7 +10,7 @@ metrics:
     value: status >= 500
     half_life: 2s
     alerts:
-      spike: {kind: threshold, when: proportion > 2%, probability: 0.999}
+      spike: proportion > 2%
   latency:
     by: [service]
     model: normal

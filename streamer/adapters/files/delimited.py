@@ -3,6 +3,7 @@
 import csv
 import io
 import tempfile
+from bisect import bisect
 from collections.abc import Iterator
 from functools import reduce
 from itertools import islice
@@ -17,6 +18,7 @@ import pyarrow.csv as arrow_csv
 
 from streamer.adapters.files.chunk import Chunk
 from streamer.adapters.files.tables import TableReader, Wanted
+from streamer.arrays import Ints
 from streamer.engine.log import Rejection
 
 MAX_TITLE_ROWS = 50
@@ -46,26 +48,27 @@ def read_delimited(file: BinaryIO, sample: bytes, wanted: Wanted, origin: str) -
         ),
         arrow_csv.ConvertOptions(column_types=dict.fromkeys(places, pa.binary())),
     )
-    rows_read = 0
-    for batch in _then_empty(batches):
-        # The parser has been through exactly this batch's rows and those that it set aside.
-        covered = rows_read + 1 + np.arange(len(batch) + len(ragged))
-        numbers = np.setdiff1d(covered, [row.number for row in ragged], assume_unique=True)
-        filled = (row for row in ragged if row.number > header_row and row.text.strip(f"{delimiter} \t"))
+    for batch, numbers, skipped in _numbered(batches, ragged):
         is_filled = reduce(pc.or_, (pc.not_equal(pc.binary_length(column), 0) for column in batch.columns))
         kept = is_filled.to_numpy(zero_copy_only=False) & (numbers > header_row)
-        chunk = reader.chunk(
-            batch.select(reader.columns).filter(kept), numbers[kept], (_misshapen(row, origin) for row in filled)
-        )
-        rows_read += len(covered)
-        ragged.clear()
-        yield chunk
+        filled = (row for row in skipped if row.number > header_row and row.text.strip(f"{delimiter} \t"))
+        unusable = [_misshapen(row, origin) for row in filled]
+        yield reader.chunk(batch.select(reader.columns).filter(kept), numbers[kept], unusable)
 
 
-def _then_empty(batches: arrow_csv.CSVStreamingReader) -> Iterator[pa.RecordBatch]:
-    """The extra batch gives the misshapen rows at the very end their turn."""
-    yield from batches
-    yield pa.RecordBatch.from_pylist([], batches.schema)
+def _numbered(
+    batches: arrow_csv.CSVStreamingReader, ragged: list[arrow_csv.InvalidRow]
+) -> Iterator[tuple[pa.RecordBatch, Ints, list[arrow_csv.InvalidRow]]]:
+    """Each batch with its rows' numbers, and the ragged rows among them. The parser, which adds those, runs ahead."""
+    last = 0
+    for batch in filter(len, batches):
+        known = [row.number for row in ragged[:]]
+        numbers = np.setdiff1d(last + 1 + np.arange(len(batch) + len(known)), known, assume_unique=True)[: len(batch)]
+        last = int(numbers[-1])
+        skipped = ragged[: bisect(known, last)]
+        del ragged[: len(skipped)]
+        yield batch, numbers, skipped
+    yield pa.RecordBatch.from_pylist([], batches.schema), np.zeros(0, np.int64), ragged
 
 
 def _misshapen(row: arrow_csv.InvalidRow, origin: str) -> Rejection:

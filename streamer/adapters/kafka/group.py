@@ -56,5 +56,6 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         """Shows that the worker is alive, and commits offsets for lag tools. They are never read back."""
         await self._consumer.getmany(timeout_ms=0)
         assigned = self._consumer.assignment()
-        with suppress(*CONNECTION_ERRORS):
-            await self._consumer.commit({each: offset for each, offset in offsets.items() if each in assigned})
+        if held := {partition: offset for partition, offset in offsets.items() if partition in assigned}:
+            with suppress(*CONNECTION_ERRORS):
+                await self._consumer.commit(held)

@@ -127,7 +127,7 @@ class Wire:
                 bool(answer["error_code"]),
                 answer["highwater_offset"],
                 answer["last_stable_offset"],
-                [(each["producer_id"], each["first_offset"]) for each in answer["aborted_transactions"] or []],
+                answer["aborted_transactions"] or [],
                 answer["message_set"] or b"",
             )
             for partition, answer in answers.items()
@@ -176,14 +176,16 @@ class Wire:
 
 
 def _by_partition(response: Any, tolerated: int) -> Iterator[tuple[TopicPartition, dict[str, Any]]]:
-    """Each kind of response has its own names for a topic and a partition, but gives them first."""
-    for topic in response.to_object()["topics"]:
-        name = next(iter(topic.values()))
-        for answer in topic["partitions"]:
+    """aiokafka's own `to_object` fails on the null lists that come with an error."""
+    schema = response.SCHEMA
+    names = schema.fields[schema.names.index("topics")].array_of.fields[1].array_of.names
+    for topic, partitions, *_ in response.topics:
+        for values in partitions:
+            answer = dict(zip(names, values, strict=True))
             if answer["error_code"] in (0, tolerated):
-                yield TopicPartition(name, next(iter(answer.values()))), answer
+                yield TopicPartition(topic, values[0]), answer
             else:
-                _raise_if_lasting(answer["error_code"], name)
+                _raise_if_lasting(answer["error_code"], topic)
 
 
 def _raise_if_lasting(code: int, topic: str) -> None:

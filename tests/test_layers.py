@@ -1,0 +1,35 @@
+"""Imports point one way, and the core does no I/O."""
+
+import ast
+
+import pytest
+
+from tests.servers.processes import ROOT
+
+BASE = {"arrays", "times", "errors"}
+MAY_IMPORT = {
+    "inference": BASE,
+    "library": BASE | {"inference"},
+    "alerts": BASE | {"inference"},
+    "experiments": BASE | {"inference", "library", "alerts"},
+    "config": BASE | {"inference", "alerts", "experiments"},
+    "engine": BASE | {"inference", "alerts", "experiments", "config"},
+    "adapters": BASE | {"inference", "alerts", "experiments", "config", "engine"},
+}
+OUTSIDE_WORLD = {"aiokafka", "aiohttp", "asyncio", "socket", "sqlite3", "time", "os", "tempfile", "logging"}
+
+
+def imports(layer):
+    for path in (ROOT / "streamer" / layer).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.split(".") for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+@pytest.mark.parametrize("layer", MAY_IMPORT)
+def test_a_layer_imports_only_those_below_it(layer):
+    names = list(imports(layer))
+    assert {name[1] for name in names if name[0] == "streamer"} <= MAY_IMPORT[layer] | {layer}
+    assert bool({name[0] for name in names} & OUTSIDE_WORLD) == (layer == "adapters")
