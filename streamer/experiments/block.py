@@ -35,7 +35,7 @@ class Block:
 
     def subjects_by_arm(self, rows: Bools) -> dict[str, int]:
         counts = np.bincount(self.arm[rows], self.subjects[rows])
-        return {self.arm_names[arm]: int(counts[arm]) for arm in np.flatnonzero(counts)}
+        return {self.arm_names[arm]: int(counts[arm]) for arm in np.flatnonzero(counts).tolist()}
 
     def table(self, rows: Bools, arms: Sequence[str], guardrails: Sequence[str], more_steps: Sequence[int]) -> Table:
         """Of some rows, whose arms are among `arms`, together with empty steps that are to be judged as well."""

@@ -43,7 +43,7 @@ def compare(
 
     >>> result = compare({"old": (0, 1000), "new": (10, 1000)})
     >>> result["winner"], round(result["arms"]["new"]["probability_best"], 4)
-    ('new', 0.9999)
+    ('new', 0.9998)
     """
     if len(arms) < 2 or not all(isinstance(name, str) for name in arms):
         raise ValueError("give at least two arms, each under a name that is text")
@@ -57,6 +57,7 @@ def compare(
         probability=probability,
         interval_level=interval_level,
         split=split,
+        arms=list(arms),
         end=1 if final else None,
         is_timed=False,
     )

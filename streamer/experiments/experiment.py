@@ -8,7 +8,7 @@ import numpy as np
 
 from streamer.arrays import Bools, Floats, Ints
 from streamer.experiments.block import Block, Table
-from streamer.experiments.report import goal_figures, record
+from streamer.experiments.report import measure_figures, record
 from streamer.experiments.settings import Settings
 from streamer.experiments.state import State
 from streamer.experiments.verdicts.claims import claims, evidence_bar
@@ -52,7 +52,7 @@ class Experiment:
         self._state = State.empty(settings) if saved is None else State.restore(saved)
         if self._state.arms[0] != settings.control or len(self._state.ledgers) != len(settings.measures):
             raise ValueError("the saved test has another control or other guardrails, so it must start afresh")
-        self._state.admit(settings.split or ())
+        self._state.admit(settings.planned_arms)
 
     def save(self) -> dict[str, Any]:
         return self._state.save()
@@ -72,34 +72,22 @@ class Experiment:
         state, start = self._state, self._state.open_step
         if (start is not None and block.step.min(initial=until) < start) or (block.step >= until).any():
             raise ValueError(f"a block must hold only steps that are still open and come before step {until}")
-        counts = self._screen(block)
+        inside, is_known = _screen(self.settings, block)
+        counts = inside & is_known
+        state.check_room(block.subjects_by_arm(inside))
+        state.admit(block.subjects_by_arm(counts))
+        if state.first_step is None and counts.any():
+            state.first_step = int(block.step[counts].min())
         due = [step for step in self._appointments() if step < until]
         table = block.table(counts, state.arms, list(self.settings.guardrails), due)
         size = _CELLS_AT_ONCE // len(state.arms)
         parts = (table.part(slice(first, first + size)) for first in range(0, len(table.steps), size))
         changes = [change for part in parts for change in self._judge(part)]
+        for step, then in ({change.step: change.state for change in changes} | {until: state}).items():
+            so_far = block.step <= step
+            then.leave_out(block.subjects_by_arm(so_far & inside & ~is_known), block.subjects[so_far & ~inside].sum())
         state.open_step = until
         return changes
-
-    def _screen(self, block: Block) -> Bools:
-        """Which rows count. The others are tallied, and new arms get their places."""
-        settings, state = self.settings, self._state
-        inside = block.subjects > 0
-        if settings.start is not None:
-            inside &= block.step >= settings.start
-        if settings.end is not None:
-            inside &= block.step < settings.end
-        seen = block.subjects_by_arm(inside)
-        state.check_room(seen)
-        state.outside_window += int(block.subjects[~inside].sum())
-        is_known = np.array([settings.split is None or name in settings.split for name in block.arm_names], bool)
-        counts = inside & is_known[block.arm]
-        for name, subjects in block.subjects_by_arm(inside & ~counts).items():
-            state.unknown_arms[name] = state.unknown_arms.get(name, 0) + subjects
-        state.admit(seen if settings.split is None else ())
-        if state.first_step is None and counts.any():
-            state.first_step = int(block.step[counts].min())
-        return counts
 
     def _appointments(self) -> list[int]:
         state, end = self._state, self.settings.end
@@ -126,11 +114,22 @@ class Experiment:
         return changes
 
 
+def _screen(settings: Settings, block: Block) -> tuple[Bools, Bools]:
+    """Which rows have subjects between the start and the end, and which are of an arm that the test may have."""
+    inside = block.subjects > 0
+    if settings.start is not None:
+        inside &= block.step >= settings.start
+    if settings.end is not None:
+        inside &= block.step < settings.end
+    is_known = np.array([settings.split is None or name in settings.split for name in block.arm_names], bool)
+    return inside, is_known[block.arm]
+
+
 def _follow(settings: Settings, state: State, table: Table) -> tuple[Ints, Ints]:
     """Moves the state on. Returns the decisions, indexed [measure, step, treatment], and each step's verdict."""
     subjects, epochs = state.traffic.advance(table.subjects)
     is_invalid = _invalidity(settings, state, subjects)
-    takes_part = (subjects[:, 1:] > 0) | np.array([arm in (settings.split or ()) for arm in state.arms[1:]], bool)
+    takes_part = (subjects[:, 1:] > 0) | np.array([arm in settings.planned_arms for arm in state.arms[1:]], bool)
     bar = evidence_bar(settings, 1 + takes_part.sum(axis=1, keepdims=True))
     may_decide = (~is_invalid & (table.steps >= state.first_decisive_step(settings)))[:, None]
     is_last_look = (table.steps + 1 == settings.end)[:, None] if settings.end is not None else np.zeros((1, 1), bool)
@@ -166,12 +165,12 @@ def _standing(before: int, proposed: Ints) -> Ints:
 def _winner(settings: Settings, state: State) -> str | None:
     if state.verdict != WINNER:
         return None
-    candidates = np.flatnonzero(contenders(state.decisions))
+    candidates: list[int] = np.flatnonzero(contenders(state.decisions)).tolist()
     if len(candidates) < 2:
-        return state.arms[candidates.max(initial=0)]
-    figures, arms = goal_figures(settings, state)
+        return state.arms[max(candidates, default=0)]
+    figures, arms = measure_figures(settings, state, 0)
     best = dict(zip(arms.tolist(), np.nan_to_num(figures.ranking.probability_best[0]).tolist(), strict=True))
-    return state.arms[max(candidates.tolist(), key=best.__getitem__)]
+    return state.arms[max(candidates, key=lambda arm: best.get(arm, 0.0))]
 
 
 def _changes(settings: Settings, before: State, after: State, step: int) -> list[Change]:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from streamer.experiments.settings import Settings
-from streamer.experiments.verdicts.likelihoods import FEWEST_MEASUREMENTS
 
 Fields = Mapping[str, Any]
 
@@ -97,8 +96,8 @@ def _prospect(settings: Settings, name: str, arms: Fields) -> Iterator[str]:
     arm, goal = arms[name], settings.goal
     needed, chance = arm["subjects_needed"], arm["probability_beats_control"]
     fewest = min(arm["observations"], arms[settings.control]["observations"])
-    if not goal.likelihood.is_count and not goal.model.family.known and fewest < FEWEST_MEASUREMENTS:
-        yield f"Each arm needs {FEWEST_MEASUREMENTS} subjects before its variance can be trusted."
+    if fewest < goal.likelihood.fewest:
+        yield f"Each arm needs {goal.likelihood.fewest} subjects before its variance can be trusted."
         return
     if needed == 0:
         yield f"The evidence on {name} is already enough."

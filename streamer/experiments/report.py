@@ -40,16 +40,11 @@ def record(settings: Settings, state: State) -> dict[str, Any]:
     return fields | {"explanation": explain(settings, fields, situation)}
 
 
-def goal_figures(settings: Settings, state: State) -> tuple[Figures, Ints]:
-    """With the places of the arms that they describe."""
-    return _figures(settings, state, 0)
-
-
-def _figures(settings: Settings, state: State, place: int) -> tuple[Figures, Ints]:
-    """An arm with no subjects is left out: its prior alone would often make it the likeliest to be best."""
+def measure_figures(settings: Settings, state: State, place: int) -> tuple[Figures, Ints]:
+    """The figures, and the places of their arms. An arm with no data has none: its prior would often look best."""
     measure, ledger = settings.measures[place], state.ledgers[place]
     statistics = ledger.like_for_like(measure) if _is_adjusted(settings, state) else ledger.plain(measure)
-    arms = np.flatnonzero(state.traffic.subjects > 0)
+    arms = np.flatnonzero(statistics.has_evidence)
     return Figures(measure.model, statistics[arms[None]], measure.better, settings.interval_level), arms
 
 
@@ -64,8 +59,8 @@ def _is_adjusted(settings: Settings, state: State) -> bool:
 
 def _described(settings: Settings, state: State, place: int) -> list[dict[str, Any]]:
     described: list[dict[str, Any]] = [dict.fromkeys(_FIELDS) for _ in state.arms]
-    if state.traffic.subjects.any():
-        figures, arms = _figures(settings, state, place)
+    figures, arms = measure_figures(settings, state, place)
+    if len(arms):
         comparable = len(arms) > 1 and arms[0] == 0
         for arm, fields in zip(arms.tolist(), figures.records()[0], strict=True):
             described[arm] |= fields if comparable else {key: fields[key] for key in ("estimate", "interval")}
@@ -76,7 +71,7 @@ def _described(settings: Settings, state: State, place: int) -> list[dict[str, A
 
 def _arms(settings: Settings, state: State) -> dict[str, dict[str, Any]]:
     goal, *guardrails = (_described(settings, state, place) for place in range(len(settings.measures)))
-    named = dict(zip(settings.guardrails, guardrails, strict=True))
+    named, takes_part = dict(zip(settings.guardrails, guardrails, strict=True)), _takes_part(settings, state)
     return {
         name: {
             "observations": int(state.traffic.subjects[arm]),
@@ -90,13 +85,12 @@ def _arms(settings: Settings, state: State) -> dict[str, dict[str, Any]]:
             "subjects_needed": None,
         }
         for arm, name in enumerate(state.arms)
-        if _takes_part(settings, state)[arm]
+        if takes_part[arm]
     }
 
 
 def _takes_part(settings: Settings, state: State) -> Bools:
-    planned = settings.split or (settings.control,)
-    return (state.traffic.subjects > 0) | np.array([arm in planned for arm in state.arms])
+    return np.asarray((state.traffic.subjects > 0) | [arm in settings.planned_arms for arm in state.arms])
 
 
 def _situation(settings: Settings, state: State) -> Situation:

@@ -1,7 +1,7 @@
 """What an experiment measures and how it is decided. Time is counted in steps."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -47,6 +47,8 @@ class Settings:
     interval_level: float = 0.95
     split: Mapping[str, float] | None = None
     """The planned shares, in any unit. It turns on the sample-ratio check, and makes other arms unknown."""
+    arms: Sequence[str] = ()
+    """Without a split: arms that are expected. They are shown, and share the error, before they have subjects."""
     min_steps: int = 0
     """Nothing is decided until this many steps have closed, counted from `start` or else from the first subject."""
     start: int | None = None
@@ -67,6 +69,10 @@ class Settings:
             raise ModelError("end must come after start, by min_duration at least", ("end",))
         if self.split is not None:
             _check_split(self.split, self.control)
+
+    @cached_property
+    def planned_arms(self) -> frozenset[str]:
+        return frozenset({self.control, *(self.split or self.arms)})
 
     @cached_property
     def measures(self) -> list[Measure]:

@@ -39,7 +39,7 @@ class State:
 
     @classmethod
     def empty(cls, settings: Settings) -> Self:
-        arms = [settings.control, *sorted(set(settings.split or ()) - {settings.control})]
+        arms = [settings.control, *sorted(settings.planned_arms - {settings.control})]
         ledgers = [Ledger.empty(len(arms)) for _ in settings.measures]
         decisions = np.zeros((len(ledgers), len(arms)), np.int64)
         return cls(arms, Traffic.empty(len(arms)), ledgers, decisions, np.zeros(len(arms), bool))
@@ -69,6 +69,11 @@ class State:
                     setattr(part, name, np.insert(values, places, 0, axis=-1))
         self.arms = [self.arms[0], *sorted(self.arms[1:] + new)]
 
+    def leave_out(self, unknown_arms: Mapping[str, int], outside_window: int) -> None:
+        self.outside_window += int(outside_window)
+        for name, subjects in unknown_arms.items():
+            self.unknown_arms[name] = self.unknown_arms.get(name, 0) + subjects
+
     def save(self) -> dict[str, Any]:
         """Dictionaries, lists, text and numbers, which JSON and MessagePack both hold exactly."""
         parts = {"traffic": _listed(self.traffic), "ledgers": [_listed(ledger) for ledger in self.ledgers]}
@@ -76,7 +81,7 @@ class State:
 
     @classmethod
     def restore(cls, saved: Mapping[str, Any]) -> Self:
-        parts = {
+        parts: dict[str, Any] = {
             "traffic": Traffic(**_arrays(saved["traffic"])),
             "ledgers": [Ledger(**_arrays(ledger)) for ledger in saved["ledgers"]],
             "decisions": np.array(saved["decisions"], np.int64),

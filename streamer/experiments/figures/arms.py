@@ -15,7 +15,7 @@ from streamer.inference.conjugate_model import ConjugateModel, quietly
 from streamer.inference.distributions.base import Distribution
 from streamer.inference.distributions.beta import Beta
 from streamer.inference.distributions.exponentiated import Exponentiated
-from streamer.inference.distributions.mixture import Discrete
+from streamer.inference.distributions.mixture import Discrete, Weighted
 from streamer.inference.numerics.elementwise import plain
 from streamer.inference.statistics import Statistics
 
@@ -32,7 +32,7 @@ def check_comparable(model: ConjugateModel[Any]) -> None:
 
 
 class Figures:
-    """Each figure is computed when it is first read."""
+    """Every figure but the estimate is computed when it is first read."""
 
     @quietly
     def __init__(
@@ -47,24 +47,25 @@ class Figures:
         law = bayes.marginal(model.family, posterior, model.quantities[0])
         self._is_logarithmic = isinstance(law, Exponentiated)
         law = law.logarithm if isinstance(law, Exponentiated) else law
-        self._law = law.flattened(self._shape) if _needs_spreading(law, self._shape) else law.mapped(np.ravel)
+        self._law: Distribution = (
+            law.flattened(self._shape) if isinstance(law, Weighted) else law.mapped(np.ndarray.ravel)
+        )
         self._proper = posterior.proper
         self._all_proper = bool(self._proper.all())
         if not self._all_proper:
             # Any proper law will do in their place, since every figure that it touches is masked.
             proper = np.broadcast_to(self._proper, self._shape).ravel()
             self._law = self._law.mapped(lambda values: np.where(proper, values.T, 2.0).T)
-
-    @cached_property
-    @quietly
-    def estimate(self) -> Floats:
-        return np.exp(self._means) if self._is_logarithmic else self._means
+        means = self._law.mean().reshape(self._shape)
+        self._means = np.where(self._proper & np.isfinite(means), means, np.nan)
+        self.estimate: Floats = np.exp(self._means) if self._is_logarithmic else self._means
 
     @cached_property
     @quietly
     def interval(self) -> Floats:
         """Indexed [test, arm, end]."""
-        ends = self._interval
+        ends = _equal_tails(self._law, self._tails, self._level).reshape(*self._shape, 2)
+        ends = ends if self._all_proper else np.where(self._proper[..., None], ends, np.nan)
         return np.exp(ends) if self._is_logarithmic else ends
 
     @cached_property
@@ -91,7 +92,7 @@ class Figures:
         is_defined[:, 0] = False
         if self._is_signed:
             # A ratio to what may be zero says nothing.
-            is_defined &= np.sign(self._interval[:, :1]).prod(axis=-1) > 0
+            is_defined &= np.sign(self.interval[:, :1]).prod(axis=-1) > 0
         treatments = np.flatnonzero(is_defined)
         lift = np.full((is_defined.size, 3), np.nan)
         for first in range(0, len(treatments), _LIFTS_AT_ONCE // 3):
@@ -117,16 +118,6 @@ class Figures:
     def _is_signed(self) -> bool:
         return self._law.support[0] < 0 and not self._is_logarithmic
 
-    @cached_property
-    def _means(self) -> Floats:
-        means = self._law.mean().reshape(self._shape)
-        return np.where(self._proper & np.isfinite(means), means, np.nan)
-
-    @cached_property
-    def _interval(self) -> Floats:
-        ends = _equal_tails(self._law, self._tails, self._level).reshape(*self._shape, 2)
-        return ends if self._all_proper else np.where(self._proper[..., None], ends, np.nan)
-
     def _rank(self, first: int, last: int) -> Ranking:
         arms = self._shape[1]
         law = self._law.mapped(lambda values: values[first * arms : last * arms].reshape(-1, arms, *values.shape[1:]))
@@ -139,10 +130,6 @@ class Figures:
         if self._is_signed:
             return signed_lift(pairs, self._law[slots], probability).reshape(-1, 3)
         return positive_lift(pairs, probability).reshape(-1, 3)
-
-
-def _needs_spreading(law: Distribution, shape: tuple[int, ...]) -> bool:
-    return any(values.shape != shape for values in law.parameters.values())
 
 
 def _equal_tails(law: Distribution, tails: Floats, level: float) -> Floats:

@@ -22,6 +22,9 @@ Axis = Literal["logit", "log", "value"]
 
 _STEPS = np.array([1, 2, 3.2, 4.7, 7, 12, 20, 32])
 _KNOTS = np.concatenate([-_STEPS, [0], _STEPS])
+_NEAR_KNOTS = _KNOTS[np.abs(_KNOTS) <= 12]
+_NEARLY_NORMAL = 4.0
+"""With a reach this short, nothing lies beyond the near knots."""
 _NEGLIGIBLE = 25.0
 """Tails are followed until they have fallen by this many powers of e."""
 _FURTHEST = 1e60
@@ -63,14 +66,17 @@ class _LogitBeta(Curve):
         small, total = np.minimum(self.alpha, self.beta), self.alpha + self.beta
         # Mirrored so that the peak is at or below ½, where the two terms do not cancel.
         offset = (y - np.log(self.alpha / self.beta)) * np.copysign(1.0, self.beta - self.alpha)
-        curved = np.minimum(offset, _LARGEST_EXPONENT)
-        return np.exp(small * offset - total * (np.log1p(small / total * np.expm1(curved)) + (offset - curved)))
+        bend = np.log1p(small / total * np.expm1(offset))
+        if offset.max() > _LARGEST_EXPONENT:
+            # Out there the bend is a straight line, and its exponential overflows.
+            bend = np.where(offset > _LARGEST_EXPONENT, offset + np.log(small / total), bend)
+        return np.exp(small * offset - total * bend)
 
     def knots(self) -> Floats:
         # A shape below 1 lengthens a tail, but the density still bends where it would at 1.
         alpha, beta = np.maximum(self.alpha, 1.0), np.maximum(self.beta, 1.0)
-        scale = np.sqrt(1 / alpha + 1 / beta)
-        return _knots(np.log(alpha / beta), scale, _NEGLIGIBLE / (np.minimum(self.alpha, self.beta) * scale))
+        least = float(np.minimum(self.alpha, self.beta).min())
+        return _knots(np.log(alpha / beta), np.sqrt(1 / alpha + 1 / beta), _NEGLIGIBLE / min(least, math.sqrt(least)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +99,7 @@ class _LogGamma(Curve):
         shape = np.maximum(self.shape, 1.0)
         scale = 1 / np.sqrt(shape)
         decay = np.where(self.sign < 0, _tail_of_mean(self.shape), self.shape)
-        return _knots(self.sign * np.log(shape / self.rate), scale, _NEGLIGIBLE / (decay * scale))
+        return _knots(self.sign * np.log(shape / self.rate), scale, _NEGLIGIBLE / (decay * scale).min())
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +116,8 @@ class _Student(Curve):
         return np.exp(-(self.df + 1) / 2 * np.log1p(((y - self.loc) / self.scale) ** 2 / self.df))
 
     def knots(self) -> Floats:
-        return _knots(self.loc, self.scale, np.sqrt(self.df * np.expm1(2 * _NEGLIGIBLE / _tail_of_mean(self.df))))
+        reach = np.sqrt(self.df * np.expm1(2 * _NEGLIGIBLE / _tail_of_mean(self.df)))
+        return _knots(self.loc, self.scale, reach.max())
 
     def recentred(self) -> Self:
         tests = len(self.loc)
@@ -159,7 +166,7 @@ def curve_of(law: Distribution) -> Curve:
 def value_per_unit(axis: Axis, y: Floats) -> Floats | float:
     """The slope of the value along the axis."""
     if axis == "logit":
-        return 0.5 / (1 + np.cosh(y))
+        return np.asarray(0.5 / (1 + np.cosh(y)))
     return np.exp(np.minimum(y, _LARGEST_EXPONENT)) if axis == "log" else 1.0
 
 
@@ -168,10 +175,10 @@ def _tail_of_mean(power: Floats) -> Floats:
     return np.where(power > 1, power - 1, power)
 
 
-def _knots(centre: Floats, scale: Floats, reach: Floats) -> Floats:
+def _knots(centre: Floats, scale: Floats, reach: float) -> Floats:
     """`reach` is how many scales out the tails still matter."""
-    furthest = min(reach.max(), _FURTHEST)
+    furthest = min(reach, _FURTHEST)
     if furthest <= _STEPS[-1]:
-        return np.asarray(centre + scale * _KNOTS)
+        return np.asarray(centre + scale * (_NEAR_KNOTS if furthest <= _NEARLY_NORMAL else _KNOTS))
     ladder = _STEPS[-1] * np.exp2(np.arange(1, math.log2(furthest / _STEPS[-1]) + 1))
-    return centre + scale * np.concatenate([_KNOTS, ladder, -ladder])
+    return np.asarray(centre + scale * np.concatenate([_KNOTS, ladder, -ladder]))

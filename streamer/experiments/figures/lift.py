@@ -11,7 +11,7 @@ from scipy.special import log_expit, ndtri
 
 from streamer.arrays import Floats, Ints
 from streamer.experiments.figures.curves import Curve
-from streamer.experiments.figures.panels import mass_below, panels
+from streamer.experiments.figures.panels import panels, running_masses
 from streamer.inference.distributions.base import Distribution
 
 _MOST_ITERATIONS = 200
@@ -64,7 +64,7 @@ def _log_ratio_below(pairs: Curve, knots: Floats, area: Floats, at: Floats, rows
     mass = pairs.mapped(lambda values: values[outer]).height(y) * weights / area[outer]
     density = pairs.mapped(lambda values: values[inner]).height(scaled) / area[inner]
     stretch, pace = (np.exp(scaled - y - shrink), 1 + np.exp(np.minimum(scaled, 600.0))) if is_logit else (1.0, 1.0)
-    below = np.vecdot(mass, mass_below(density * stretch * weights))
+    below = np.vecdot(mass, running_masses(density * stretch * weights)[0])
     return np.where(is_swapped, 1 - below, below), np.vecdot(mass, density * pace)
 
 

@@ -16,7 +16,7 @@ def _shares_below() -> Floats:
 
 
 _BELOW = _shares_below()
-_ABOVE = 1 - _BELOW
+_ONES = np.ones(_ORDER)
 _HALF_NODES, _HALF_WEIGHTS = (_NODES + 1) / 2, _WEIGHTS / 2
 
 
@@ -29,17 +29,12 @@ def panels(knots: Floats) -> tuple[Floats, Floats]:
     return (starts + widths * _HALF_NODES).reshape(shape), (widths * _HALF_WEIGHTS).reshape(shape)
 
 
-def mass_below(mass: Floats) -> Floats:
-    """The running integral at each node, from each node's density times its weight."""
-    by_panel = mass.reshape(*mass.shape[:-1], -1, _ORDER)
-    below = by_panel @ _BELOW
-    below[..., 1:, :] += mass.cumsum(axis=-1)[..., _ORDER - 1 : -1 : _ORDER, None]
-    return below.reshape(mass.shape)
+def running_masses(mass: Floats) -> tuple[Floats, Floats]:
+    """The integrals below and above each node, from each node's density times its weight.
 
-
-def mass_above(mass: Floats) -> Floats:
-    """Summed from the far end, so that a small upper tail keeps its digits."""
-    by_panel = mass.reshape(*mass.shape[:-1], -1, _ORDER)
-    above = by_panel @ _ABOVE
-    above[..., -2::-1, :] += mass[..., ::-1].cumsum(axis=-1)[..., _ORDER - 1 : -1 : _ORDER, None]
-    return above.reshape(mass.shape)
+    Each is summed from its own end, so that a small tail keeps its digits.
+    """
+    within = mass.reshape(-1, _ORDER) @ _BELOW
+    totals = (mass.reshape(-1, _ORDER) @ _ONES).reshape(*mass.shape[:-1], -1)
+    before, onward = totals.cumsum(axis=-1) - totals, totals[..., ::-1].cumsum(axis=-1)[..., ::-1]
+    return (before.reshape(-1, 1) + within).reshape(mass.shape), (onward.reshape(-1, 1) - within).reshape(mass.shape)

@@ -6,7 +6,7 @@ import numpy as np
 
 from streamer.arrays import Floats
 from streamer.experiments.figures.curves import Curve, value_per_unit
-from streamer.experiments.figures.panels import mass_above, mass_below, panels
+from streamer.experiments.figures.panels import panels, running_masses
 
 _BELOW_ONE = 1 - 2.0**-53
 
@@ -23,9 +23,8 @@ def rank(curve: Curve, means: Floats, sign: int) -> Ranking:
     y, weights = panels(curve.knots().reshape(len(means), 1, -1))
     mass = curve.height(y) * weights
     mass /= mass.sum(axis=-1, keepdims=True)
-    behind, ahead = (mass_below(mass), mass_above(mass))[::sign]
-    log_behind = np.log1p(-np.minimum(ahead, _BELOW_ONE))
-    any_other_ahead = -np.expm1(log_behind.sum(axis=1, keepdims=True) - log_behind)
+    behind, ahead = running_masses(mass)[::sign]
+    any_other_ahead = _any_other(ahead)
     # Losses differ by the means, so only the leader's is integrated: it has nothing in the gaps between arms.
     regret = np.vecdot(behind * any_other_ahead, weights * value_per_unit(curve.axis, y))
     merit = sign * means
@@ -33,6 +32,14 @@ def rank(curve: Curve, means: Floats, sign: int) -> Ranking:
     loss = np.maximum(regret[leader], 0.0)[:, None] + (merit[leader][:, None] - merit)
     best, beats = np.vecdot(mass, 1 - any_other_ahead), np.vecdot(mass, behind[:, :1])
     return Ranking(_probability(best), _probability(beats), loss)
+
+
+def _any_other(chances: Floats) -> Floats:
+    """For each arm, the chance of at least one of the other arms' events."""
+    if chances.shape[1] == 2:
+        return chances[:, ::-1]
+    log_misses = np.log1p(-np.minimum(chances, _BELOW_ONE))
+    return np.asarray(-np.expm1(log_misses.sum(axis=1, keepdims=True) - log_misses))
 
 
 def _probability(values: Floats) -> Floats:

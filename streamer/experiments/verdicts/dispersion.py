@@ -15,7 +15,7 @@ from streamer.experiments.verdicts.samples import ratio
 NOISE_ROWS = 6
 _CAUTION = 12.0
 """The estimate is doubled while it rests on this many comparisons."""
-_CLEAR_EXCESS = 2.5
+_CLEAR_EXCESS = 3.0
 """In standard errors of the estimate."""
 
 
@@ -47,4 +47,4 @@ def estimated(sums: Floats, is_trusted: Bools) -> Floats:
     excess = np.maximum(ratio(seen, expected), 1.0)
     # Neighbouring comparisons share an epoch, so each has a variance of 3 and not 2.
     is_contradicted = (excess - 1) * np.sqrt(comparisons / 3) > _CLEAR_EXCESS
-    return np.where(is_trusted, np.where(is_contradicted, excess, 1.0), excess * (1 + _CAUTION / (comparisons + 0.5)))
+    return np.where(is_trusted & ~is_contradicted, 1.0, excess * (1 + _CAUTION / (comparisons + 0.5)))

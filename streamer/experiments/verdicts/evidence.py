@@ -22,13 +22,21 @@ def bell(centre: float, width: float) -> Floats:
     return np.asarray(weights / weights.sum())
 
 
+def _plateau(first: float, last: float, on_largest: float) -> Floats:
+    weights = np.minimum(1.0, np.minimum((EFFECTS / first) ** 1.5, (last / EFFECTS) ** 3))
+    return np.asarray((1 - on_largest) * weights / weights.sum() + on_largest * (EFFECTS.max() == EFFECTS))
+
+
 ANY_EFFECT = bell(0.2, 1.75)
+"""For measurements, whose effects may be any fraction of a standard deviation."""
+USUAL_LIFT = _plateau(0.08, 0.4, on_largest=0.045)
+"""For counts: mostly the lifts that tests are run for, and enough on a breakage to see it in ten events."""
 BEYOND_MARGIN = bell(0.5, 1.0)
 """A release that breaks its margin mostly breaks it by far."""
 
 
 @quietly
-def log_evidence(likelihood: Likelihood, pair: Pair, shift: float, side: int, weights: Floats = ANY_EFFECT) -> Floats:
+def log_evidence(likelihood: Likelihood, pair: Pair, shift: float, side: int, weights: Floats) -> Floats:
     """For a row of pairs in which both arms have data."""
     ratios = likelihood.log_ratios(pair, shift, side * EFFECTS[:, None]) / pair.dispersion
     # Contiguous rows are summed in one order however many there are, so blocks cannot change the last digit.

@@ -14,6 +14,9 @@ _GROWTHS = np.concatenate([[0.0], np.geomspace(0.01, 10_000, 145)])
 
 def growth_needed(measure: Measure, pair: Pair, bar: Floats, decisions: Ints) -> Floats:
     """For each treatment, as a multiple of the data so far. It is infinite where no further decision is in sight."""
-    shown = claims(measure, pair.grown(1 + _GROWTHS[:, None]), bar, decisions <= NO_WORSE, np.zeros(1, bool))
+    is_open = (decisions <= NO_WORSE) & (
+        np.minimum(pair.control.weight, pair.treatment.weight) >= measure.likelihood.fewest
+    )
+    shown = claims(measure, pair.grown(1 + _GROWTHS[:, None]), bar, is_open, np.zeros(1, bool))
     settles = shown.better | np.where(decisions == UNDECIDED, shown.worse | shown.no_worse, shown.no_better)
     return np.where(settles.any(axis=0), _GROWTHS[settles.argmax(axis=0)], np.inf)

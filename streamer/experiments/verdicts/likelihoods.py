@@ -15,13 +15,15 @@ from streamer.experiments.verdicts.samples import Pair, Sample, ratio
 from streamer.inference.conjugate_model import ConjugateModel
 from streamer.inference.statistics import Counts, Moments, Statistics
 
-FEWEST_MEASUREMENTS = 10
+_FEWEST_MEASUREMENTS = 10
 _UNSEEN_TAIL = 2.0
 """How fast a mean's variance is taken to grow with the relative gap that it would have to close."""
 
 
 class Likelihood(ABC):
     is_count = False
+    fewest = 0
+    """The weight that each arm must have before there is any evidence."""
     needs_two = True
     """Whether `unit_variance` takes more than one observation."""
 
@@ -46,7 +48,7 @@ class Likelihood(ABC):
 
     def score(self, pair: Pair, shift: float, side: int) -> Floats:
         """For a single planned look: a standard normal deviate at the boundary, or 0 on the wrong side."""
-        return np.sqrt(2 * np.maximum(self.peak(pair, shift, side), 0.0) / pair.dispersion)
+        return np.asarray(np.sqrt(2 * np.maximum(self.peak(pair, shift, side), 0.0) / pair.dispersion))
 
     def carried(self, treatment: Sample, beside: Sample, reference: Sample) -> Floats:
         """The treatment's mean had it run when the control was at `reference`, and not at `beside`."""
@@ -142,6 +144,8 @@ class _Measurement(Likelihood):
 
 
 class _Mean(_Measurement):
+    fewest = _FEWEST_MEASUREMENTS
+
     @abstractmethod
     def _contrast(self, pair: Pair, shift: float) -> tuple[Floats, Floats, Floats]:
         """The distance from the boundary, its variance (infinite if unknown), and the variance of one value."""
@@ -161,7 +165,7 @@ class _Mean(_Measurement):
         spread = (n_t * v_t + n_c * v_c + gap**2 * n_c * n_t / total) / (total - 1)
         # A small arm that has not yet seen a large value looks certain, so it is given the pooled variance at least.
         noise = np.maximum(v_t / (n_t - 1) + v_c / (n_c - 1), spread * (1 / n_c + 1 / n_t))
-        is_known = (np.minimum(n_c, n_t) >= FEWEST_MEASUREMENTS) & (noise > 0)
+        is_known = (np.minimum(n_c, n_t) >= self.fewest) & (noise > 0)
         return np.where(is_known, noise, np.inf), spread
 
 
@@ -183,6 +187,8 @@ class MeanOfLogarithms(_Mean):
 
 
 class MeanWithKnownSd(_Mean):
+    fewest = 0
+
     def __init__(self, sd: float) -> None:
         self._variance = sd**2
 
