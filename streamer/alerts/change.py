@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from streamer.alerts.kernels import detector, noise
-from streamer.alerts.kernels.family import Family, Fields
-from streamer.alerts.kernels.measurements import Caution
+from streamer.alerts.kernels.family import Caution, Family, Fields
 from streamer.alerts.kernels.rows import Rows
 from streamer.alerts.rule import FIRING, INACTIVE, Records, Transitions
 from streamer.alerts.timeline import Timeline
@@ -16,8 +15,15 @@ from streamer.alerts.watch import Watch
 from streamer.arrays import Floats, Ints
 from streamer.inference.statistics import Statistics
 
-COUNT_MARGIN = 1.2
-CAUTION = Caution(drift_steps=90.0, skew_observations=0.0, outlier_weight=0.0, centre_retention=0.0)
+_CAUTION = Caution(
+    count_margin=1.2,
+    birth_steps=45.0,
+    drift_steps=90.0,
+    doubt_steps=1500.0,
+    skew_observations=0.0,
+    outlier_weight=0.0,
+    centre_retention=0.0,
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,7 @@ class Change:
 
     @cached_property
     def state_dtype(self) -> np.dtype[Any]:
-        return np.dtype([*noise.FIELDS, *self._family.noise_fields(), *self._evidence_fields], align=True)
+        return np.dtype([*noise.FIELDS, *self.family.noise_fields(), *self._evidence_fields], align=True)
 
     @property
     def bar(self) -> float:
@@ -42,7 +48,7 @@ class Change:
             advance = detector.advance_clocked if timeline.ageing.is_clocked else detector.advance
             # Pages that are never written take no memory.
             found = np.empty(detector.MOST_TRANSITIONS_PER_ROW * len(timeline.slot) + 1, detector.TRANSITION)
-            found = found[: advance(self._family, self._settings, state, Rows.of(timeline), found)].copy()
+            found = found[: advance(self.family, self._settings, state, Rows.of(timeline), found)].copy()
         kind = type(timeline.news)
         statistics = timeline.ageing.in_model_units(kind(*found["row"].T[: len(fields(kind))].copy()))
         return Transitions(found["slot"], found["step"], found["fires"], found["onset"], statistics)
@@ -60,13 +66,13 @@ class Change:
         return np.log(np.where(state["firing"], self.bar, np.maximum(odds, 1.0)))
 
     @cached_property
-    def _family(self) -> Family:
-        return self.watch.family(COUNT_MARGIN, CAUTION)
+    def family(self) -> Family:
+        return self.watch.family(_CAUTION)
 
     @property
     def _evidence_fields(self) -> Fields:
         sides = len(self.watch.directions)
-        return [*self._family.onset_fields(sides), *detector.evidence_fields(sides)]
+        return [*self.family.onset_fields(sides), *detector.evidence_fields(sides)]
 
     @cached_property
     def _settings(self) -> detector.Settings:

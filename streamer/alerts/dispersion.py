@@ -7,8 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from streamer.alerts.kernels import noise, survey
-from streamer.alerts.kernels.family import Family, Fields
-from streamer.alerts.kernels.measurements import Caution
+from streamer.alerts.kernels.family import Caution, Family, Fields
 from streamer.alerts.kernels.rows import Rows
 from streamer.alerts.rule import Records
 from streamer.alerts.timeline import Ageing, Timeline
@@ -18,8 +17,15 @@ from streamer.inference.statistics import Moments, Statistics
 
 # A guard has a far lower bar than a change alert, and may err only once in a stream's life, so it allows for more.
 # The posterior's variance is about the mean of all its data, so a spread's noise is measured about a slow mean too.
-_COUNT_MARGIN = 2.0
-_CAUTION = Caution(drift_steps=125.0, skew_observations=350.0, outlier_weight=4.0, centre_retention=0.999)
+_CAUTION = Caution(
+    count_margin=2.0,
+    birth_steps=70.0,
+    drift_steps=135.0,
+    doubt_steps=6000.0,
+    skew_observations=350.0,
+    outlier_weight=4.0,
+    centre_retention=0.999,
+)
 _HALF_LIVES_REMEMBERED = 4
 
 
@@ -34,6 +40,9 @@ class Dispersion(Protocol):
         """The noise of each stream."""
 
     def discounted(self, statistics: Statistics, noises: Floats) -> Statistics: ...
+
+    def of_steady_stream(self, steps: float, observations: float) -> float:
+        """The dispersion that it assumes after that many textbook data."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +61,10 @@ class Given:
         return np.full(len(state), self.dispersion)
 
     def discounted(self, statistics: Statistics, noises: Floats) -> Statistics:
-        return statistics if self.dispersion == 1 else _discounted(self.watch, statistics, noises)
+        return _discounted(self.watch, statistics, noises)
+
+    def of_steady_stream(self, steps: float, observations: float) -> float:
+        return self.dispersion
 
 
 @dataclass(frozen=True)
@@ -79,6 +91,10 @@ class Learned:
             dispersion = self._dispersion(statistics, noises)
         return _discounted(self.watch, statistics, np.fmin(np.fmax(dispersion, 1.0), 1e100))
 
+    def of_steady_stream(self, steps: float, observations: float) -> float:
+        stream = {"steps": steps, "eventful_steps": steps, "observations": observations}
+        return self._family.assumed_dispersion(stream, 0.0)
+
     def _dispersion(self, statistics: Statistics, noises: Floats) -> Floats:
         """A measurement's noise is a variance, to be set against the one that the guard will assume."""
         if not isinstance(statistics, Moments):
@@ -100,7 +116,7 @@ class Learned:
 
     @cached_property
     def _family(self) -> Family:
-        return self.watch.family(_COUNT_MARGIN, _CAUTION)
+        return self.watch.family(_CAUTION)
 
 
 def _discounted(watch: Watch, statistics: Statistics, dispersion: Floats) -> Statistics:

@@ -55,8 +55,8 @@ class Threshold:
         discounted = self.dispersion.discounted(statistics, self.dispersion.latest(state))
         return self.hypothesis.log_evidence(self.model, discounted)
 
-    def _signal(self, noises: Floats, statistics: Statistics, at_upper: Statistics | None = None) -> Ints:
-        """An improper posterior's NaN fails both comparisons, and so decides nothing."""
+    def signal(self, noises: Floats, statistics: Statistics, at_upper: Statistics | None = None) -> Ints:
+        """`noises` are the dispersion's. An improper posterior's NaN fails both comparisons, and decides nothing."""
         probability = self.hypothesis.probability(self.model, statistics, at_upper)
         signal = np.where(probability <= self.resolve_below, CLEAR, BETWEEN)
         likely = np.flatnonzero(probability >= self.probability)
@@ -70,7 +70,7 @@ class Threshold:
 
     def _weigh_steps_with_data(self, timeline: Timeline, noises: Floats) -> Signals:
         rows = np.flatnonzero((timeline.step >= timeline.start) & timeline.news.has_evidence)
-        return Signals(timeline.slot[rows], timeline.step[rows], self._signal(noises[rows], timeline.totals[rows]))
+        return Signals(timeline.slot[rows], timeline.step[rows], self.signal(noises[rows], timeline.totals[rows]))
 
     def _weigh_every_step(self, timeline: Timeline, noises: Floats) -> Signals:
         """Silence only pushes a rate down, so the two ends of a silence bound every step within it.
@@ -92,10 +92,10 @@ class Threshold:
     def _bound(self, timeline: Timeline, noises: Floats, rows: Ints, first: Ints, last: Ints) -> tuple[Ints, Bools]:
         is_long = last > first
         signal, is_settled = np.empty(len(rows), np.int64), ~is_long
-        signal[~is_long] = self._signal(noises[~is_long], timeline.at(rows[~is_long], first[~is_long]))
+        signal[~is_long] = self.signal(noises[~is_long], timeline.at(rows[~is_long], first[~is_long]))
         early, late = timeline.at(rows[is_long], first[is_long]), timeline.at(rows[is_long], last[is_long])
-        signal[is_long] = self._signal(noises[is_long], early, late)
-        is_settled[is_long] = signal[is_long] == self._signal(noises[is_long], late, early)
+        signal[is_long] = self.signal(noises[is_long], early, late)
+        is_settled[is_long] = signal[is_long] == self.signal(noises[is_long], late, early)
         return signal, is_settled
 
 

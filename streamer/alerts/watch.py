@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from streamer.alerts.kernels.counts import Counting, multiplied
-from streamer.alerts.kernels.family import Family
-from streamer.alerts.kernels.measurements import Caution, Measuring
+from streamer.alerts.kernels.family import Caution, Family
+from streamer.alerts.kernels.measurements import Measuring
 from streamer.alerts.kernels.noise import Scope
 from streamer.inference.hypothesis import Hypothesis
 
@@ -43,7 +43,7 @@ class Watch:
     def limits(self) -> list[float]:
         """For each side, as levels."""
         ends = {-1: self.hypothesis.lower, 1: self.hypothesis.upper}
-        return [self.in_data_units(ends[direction]) - self._origin for direction in self.directions]
+        return [self.in_data_units(ends[direction]) - self.origin for direction in self.directions]
 
     @cached_property
     def scope(self) -> Scope:
@@ -53,14 +53,14 @@ class Watch:
             lower = upper = sum(self.limits) / 2
         return Scope(lower, upper)
 
-    def family(self, count_margin: float, caution: Caution) -> Family:
+    def family(self, caution: Caution) -> Family:
         if self.is_counted:
             is_clocked = self.steps_per_exposure is not None
             return Counting.of(
-                self.limits, self.directions, count_margin, is_proportion=self.is_proportion, is_clocked=is_clocked
+                self.limits, self.directions, caution, is_proportion=self.is_proportion, is_clocked=is_clocked
             )
         return Measuring(
-            origin=self._origin,
+            origin=self.origin,
             directions=(self.directions[0], self.directions[-1]),
             known_variance=float(self.known_sd or 0) ** 2,
             is_spread=self.is_spread,
@@ -80,5 +80,6 @@ class Watch:
         return value / (self.steps_per_exposure or 1.0)
 
     @property
-    def _origin(self) -> float:
+    def origin(self) -> float:
+        """A level is a value in the data's units, less this."""
         return 0.0 if self.is_counted else self.in_data_units(self.hypothesis.lower)

@@ -3,6 +3,7 @@
 import math
 
 from streamer.inference.hypothesis import Hypothesis
+from streamer.times import DAY, HOUR, MILLISECOND, MINUTE, SECOND, YEAR
 
 
 def figure(value: float | None, quantity: str, digits: int = 3) -> str:
@@ -39,6 +40,18 @@ def claim(hypothesis: Hypothesis) -> str:
         "not between": f"outside {lower} to {upper}",
         "!=": f"different from {lower}",
     }[hypothesis.form]
+
+
+def rough_duration(duration: float) -> str:
+    """To two digits, in one unit.
+
+    >>> rough_duration(2592 * SECOND), rough_duration(90 * SECOND), rough_duration(5.25 * DAY)
+    ('43m', '90s', '5.2d')
+    """
+    units = {"y": YEAR, "d": DAY, "h": HOUR, "m": MINUTE}
+    fallback = ("s", SECOND) if duration >= SECOND else ("ms", MILLISECOND)
+    name, unit = next(((name, unit) for name, unit in units.items() if duration >= 2 * unit), fallback)
+    return f"{float(f'{duration / unit:.2g}'):,g}{name}"
 
 
 def chance(probability: float | None) -> str:

@@ -14,8 +14,7 @@ _FEWEST_STEPS_PER_FALSE_ALARM = 20
 def build_rule(metric: Metric, alert: Alert, step_length: int) -> Rule:
     """Raises ValueError, naming the cause and the alternative, if the alert's promise cannot be kept."""
     alert.hypothesis.check(metric.inference)
-    steps_per_exposure = metric.per / step_length if metric.is_clocked else None
-    watch = Watch(alert.hypothesis, steps_per_exposure, metric.known_sd, metric.known_mean)
+    watch = build_watch(metric, alert, step_length)
     if alert.kind == "change":
         _check_change(watch, alert, step_length)
         return Change(watch, alert.false_alarm_every / step_length, metric.dispersion)
@@ -24,6 +23,11 @@ def build_rule(metric: Metric, alert: Alert, step_length: int) -> Rule:
     return Threshold(
         metric.inference, alert.hypothesis, alert.probability, alert.resolve_below, alert.guard, hold_steps, dispersion
     )
+
+
+def build_watch(metric: Metric, alert: Alert, step_length: int) -> Watch:
+    steps_per_exposure = metric.per / step_length if metric.is_clocked else None
+    return Watch(alert.hypothesis, steps_per_exposure, metric.known_sd, metric.known_mean)
 
 
 def _guards_dispersion(watch: Watch, metric: Metric, alert: Alert) -> Dispersion:

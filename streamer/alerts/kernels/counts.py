@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from streamer.alerts.kernels.family import Fields, Row, Step
+from streamer.alerts.kernels.family import Caution, Fields, Row, Step
 from streamer.alerts.kernels.jit import Stream, compiled, method
 from streamer.arrays import Floats
 
@@ -13,15 +13,13 @@ FACTORS = (1.03, 1.125, 1.4, 2.0, 3.0, 5.0, 10.0, 30.0)
 """The alternatives, as multiples of the limit's rate or odds."""
 _SLACK_FACTORS = (1.0, 1.4, 2.5)
 _YOUTH_STEPS = 14.0
-_BIRTH_STEPS = 60.0
 _DOUBT_STEPS = 200.0
-"""A surplus seen in fewer steps than this is probably the lesser part of the real one."""
+"""Up to this age, the surplus is probably the lesser part of the real one."""
 
 
 class Counting(NamedTuple):
     is_proportion: bool
     margin: float
-    """Multiplies the surplus."""
     youth_steps: float
     birth_steps: float
     gain: Floats
@@ -30,13 +28,14 @@ class Counting(NamedTuple):
 
     @classmethod
     def of(
-        cls, limits: list[float], directions: list[int], margin: float, *, is_proportion: bool, is_clocked: bool
+        cls, limits: list[float], directions: list[int], caution: Caution, *, is_proportion: bool, is_clocked: bool
     ) -> Self:
         factor, limit = np.power(FACTORS, np.array(directions)[:, None]), np.array(limits)[:, None]
         cost = np.log1p(limit * (factor - 1)) if is_proportion else limit * (factor - 1)
-        # A clock starts with the first event, so a bursty rate is always born in a burst.
-        birth_steps = _BIRTH_STEPS if is_clocked and directions == [1] else 0.0
-        return cls(is_proportion, margin, _YOUTH_STEPS * (1 + is_clocked), birth_steps, np.log(factor), cost)
+        birth_steps = caution.birth_steps if is_clocked and directions == [1] else 0.0
+        return cls(
+            is_proportion, caution.count_margin, _YOUTH_STEPS * (1 + is_clocked), birth_steps, np.log(factor), cost
+        )
 
     def noise_fields(self) -> Fields:
         return [("eventful_steps", np.int64)]

@@ -24,6 +24,25 @@ class Step(NamedTuple):
     """Of measurements about their level."""
 
 
+class Caution(NamedTuple):
+    """How much a kind of alert allows for noise that a stream has not shown yet."""
+
+    count_margin: float
+    """Multiplies the surplus of counts."""
+    birth_steps: float
+    """A clock starts with the first event, so a bursty rate is born in a burst. This is how long that may last."""
+    drift_steps: float
+    """Up to this age, the slow drift of measurements cannot be told from a breach."""
+    doubt_steps: float
+    """Up to this age, the surplus of measurements is probably the lesser part of the real one."""
+    skew_observations: float
+    """Up to this many values, those that carry the variance may not have come."""
+    outlier_weight: float
+    """How many more times an outlier on the healthy side counts in the variance, for the larger ones still to come."""
+    centre_retention: float
+    """How much of the past the centre of a spread keeps at each step."""
+
+
 class Family(Protocol):
     """A named tuple of settings. A `direction` is 1 for upward and −1 for downward."""
 

@@ -26,7 +26,10 @@ def compiled(function: F) -> F:
 
 
 def method(function: F) -> F:
-    """Lets kernels call a method of a named tuple. A kernel is compiled apart for each class that it is given."""
+    """Lets kernels call a method of a named tuple. A kernel is compiled apart for each class that it is given.
+
+    The name must not also be that of a field of any named tuple in a kernel.
+    """
     _methods[function.__name__] = function
     return function
 
@@ -67,4 +70,5 @@ def _register_method(name: str, example: Callable[..., Any]) -> None:
     def choose(self: Any, *arguments: Any) -> Any:
         return getattr(self.instance_class, name, None)
 
-    numba.extending.overload_method(numba.types.BaseNamedTuple, name, jit_options=_OPTIONS)(choose)
+    options: dict[str, Any] = {"jit_options": _OPTIONS}
+    numba.extending.overload_method(numba.types.BaseNamedTuple, name, **options)(choose)

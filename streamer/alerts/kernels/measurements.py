@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamer.alerts.kernels.family import ONSETS, Fields, Row, Step
+from streamer.alerts.kernels.family import ONSETS, Caution, Fields, Row, Step
 from streamer.alerts.kernels.jit import Stream, compiled, method
 from streamer.alerts.kernels.noise import LAST, SCALES, THIS
 
@@ -25,21 +25,7 @@ _TAME_SDS = 6.0
 _YOUTH_STEPS = 14.0
 _MOST_YOUTH = 80.0
 """About what the first steps of values that are correlated at 0.9 need."""
-_OBSERVATIONS_PER_STEP_OF_AGE = 25.0
-_DOUBT_STEPS = 1500.0
-"""A surplus seen in fewer steps than this is probably the lesser part of the real one."""
-_UNCAPPED_OBSERVATIONS = 60.0
-
-
-class Caution(NamedTuple):
-    drift_steps: float
-    """Up to this age, slow drift cannot be told from a breach."""
-    skew_observations: float
-    """Up to this many values, those that carry the variance may not have come."""
-    outlier_weight: float
-    """How many more times an outlier on the healthy side counts in the variance, for the larger ones still to come."""
-    centre_retention: float
-    """How much of the past the centre of a spread keeps at each step."""
+_LARGE_STEP = 25.0
 
 
 class Measuring(NamedTuple):
@@ -90,7 +76,8 @@ class Measuring(NamedTuple):
         lesson = squares / (step.weight if last_weight else max(step.weight - 1, 1.0))
         if variance > 0 and gap * (self.directions[0] + self.directions[1]) <= 0:
             lesson += self.caution.outlier_weight * max(lesson - variance * (1 + 4 / math.sqrt(step.weight)), 0.0)
-        if variance > 0 and stream["observations"] >= _UNCAPPED_OBSERVATIONS:
+        # The first few fourth powers are too erratic to cap the next.
+        if variance > 0 and not (self.is_spread and stream["steps"] < _YOUTH_STEPS):
             lesson = min(lesson, _MOST_SURPRISE * variance)
         stream["observations"] += step.weight
         stream["variance"] += max(step.weight / stream["observations"], 1 / _MEMORY_STEPS) * (lesson - variance)
@@ -105,9 +92,11 @@ class Measuring(NamedTuple):
     @method
     def assumed_dispersion(self, stream: Stream, surplus: float) -> float:
         age, observations = float(stream["steps"]) + 1, float(stream["observations"]) + 1
-        drift = self.caution.drift_steps / (age + observations / _OBSERVATIONS_PER_STEP_OF_AGE)
+        # A large step measures its own noise well, so any drift beyond that noise shows within a step or two.
+        size = observations / max(age - 1, 1.0) / _LARGE_STEP
+        drift = self.caution.drift_steps / (age + (age - 1) * size * size)
         youth = _YOUTH_STEPS / age + drift * drift * drift + self.caution.skew_observations / observations
-        return 1 + min(youth, _MOST_YOUTH) + surplus * (2 + min(surplus, 1.0) * _DOUBT_STEPS / age)
+        return 1 + min(youth, _MOST_YOUTH) + surplus * (2 + min(surplus, 1.0) * self.caution.doubt_steps / age)
 
     @method
     def unit_variance(self, stream: Stream) -> float:
