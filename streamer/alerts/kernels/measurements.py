@@ -125,8 +125,8 @@ class Measuring(NamedTuple):
 
     @method
     def tamed(self, stream: Stream, step: Step, limit: float, dispersion: float) -> Step:
-        lead = step.total / step.weight - limit
-        sd, own_sd = math.sqrt(self.variance_for(stream, lead) * dispersion), math.sqrt(step.squares / step.weight)
+        lead, own_sd = step.total / step.weight - limit, math.sqrt(step.squares / step.weight)
+        sd = math.sqrt(self.unit_variance(stream) * dispersion) if self.unit_variance(stream) > 0 else abs(lead)
         if own_sd > _TAME_SDS * sd:
             lead *= sd / own_sd
         return Step(step.weight, step.weight * (limit + min(max(lead, -_TAME_SDS * sd), _TAME_SDS * sd)), 0.0)
