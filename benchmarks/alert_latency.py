@@ -38,7 +38,9 @@ async def send(address, seconds, failures):
             batch = producer.create_batch()
             for stream, has_failed in zip(streams.tolist(), failed.tolist(), strict=True):
                 service, region = f"svc-{stream // len(REGIONS)}", REGIONS[stream % len(REGIONS)]
-                event = f'{{"ts":{now},"service":"{service}","region":"{region}","status":{503 if has_failed else 200}}}'
+                event = (
+                    f'{{"ts":{now},"service":"{service}","region":"{region}","status":{503 if has_failed else 200}}}'
+                )
                 batch.append(key=None, value=event.encode(), timestamp=None)
                 if has_failed:
                     failures[service, region].append(now)
@@ -57,7 +59,9 @@ async def measure(address, seconds):
                     times = failures[alert["labels"]["service"], alert["labels"]["region"]]
                     if alert["state"] == "firing":
                         # The step's first failure is the earliest event that could have decided it.
-                        earliest = min((each for each in times if each >= step_end - STEP_MS), default=step_end - STEP_MS)
+                        earliest = min(
+                            (each for each in times if each >= step_end - STEP_MS), default=step_end - STEP_MS
+                        )
                         delays.append(time.time() * 1000 - earliest)
     return await sending, np.array(delays)
 

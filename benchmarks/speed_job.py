@@ -27,7 +27,18 @@ CHANGE, THRESHOLD = "proportion > 1%", {"kind": "threshold", "when": "proportion
 
 
 def peak_megabytes(pid):
-    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024 / 1e6
+    """0 once it has ended. What `wait4` reports would include this process's own memory, from before the exec."""
+    peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(peak[1]) * 1024 / 1e6 if peak else 0
+
+
+def peak_until_exit(process):
+    memory = 0
+    while process.poll() is None:
+        memory = max(memory, peak_megabytes(process.pid))
+        time.sleep(0.02)
+    assert process.returncode == 0
+    return memory
 
 
 def write_config(directory, name, address, topic, alert=CHANGE):
@@ -43,10 +54,8 @@ def write_config(directory, name, address, topic, alert=CHANGE):
     return path
 
 
-def run_streamer(address, topic, events, traffic, directory, alert):
-    """Events a second over the last two thirds, and peak memory. Then checks every count."""
-    name = f"job-{secrets.token_hex(4)}"
-    config = write_config(Path(directory), name, address, topic, alert)
+def watch(config, events):
+    """Events a second over the last two thirds, and the peak memory of the whole run, its last snapshot included."""
     with Service(config, PROGRAM_CORE) as service:
         marks = []
         while not marks or marks[-1][1] < events:
@@ -54,13 +63,20 @@ def run_streamer(address, topic, events, traffic, directory, alert):
             if read >= events // 3 and (not marks or read > marks[-1][1]):
                 marks.append((time.perf_counter(), read))
             time.sleep(0.05)
-        memory = peak_megabytes(service.process.pid)
-        service.stop()
+        service.process.terminate()
+        memory = peak_until_exit(service.process)
+    (started, first), (ended, last) = marks[0], marks[-1]
+    return (last - first) / (ended - started), memory
+
+
+def run_streamer(address, topic, events, traffic, directory, alert):
+    name = f"job-{secrets.token_hex(4)}"
+    config = write_config(Path(directory), name, address, topic, alert)
+    result = watch(config, events)
     streamer("run", config, "--drain")
     traffic.check(latest_summaries(address, name))
     assert sum(record["count"] for record in records_in(address, f"{name}.rejected")) == traffic.bad
-    (started, first), (ended, last) = marks[0], marks[-1]
-    return (last - first) / (ended - started), memory
+    return result
 
 
 def run_flink(address, topic, events, directory):
@@ -72,8 +88,8 @@ def run_flink(address, topic, events, directory):
     process = subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, preexec_fn=pinned_to(PROGRAM_CORE)
     )
-    rate = float(process.stdout.read())
-    return rate, os.wait4(process.pid, 0)[2].ru_maxrss * 1024 / 1e6
+    memory = peak_until_exit(process)
+    return float(process.stdout.read()), memory
 
 
 def main():

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from streamer.adapters.frames import replay
+    from streamer.experiments.compare import compare
     from streamer.inference.errors import ModelError
     from streamer.library.belief import Belief, PointNull
     from streamer.library.distribution import Distribution
@@ -28,12 +29,14 @@ __all__ = [
     "Proportion",
     "Rate",
     "UndefinedError",
+    "compare",
     "replay",
 ]
 
 # Each name is loaded on first use, so that the command line starts without numpy.
 _HOMES = {
     "adapters.frames": ("replay",),
+    "experiments.compare": ("compare",),
     "inference.errors": ("ModelError",),
     "library.belief": ("Belief", "PointNull"),
     "library.distribution": ("Distribution",),

@@ -22,7 +22,11 @@ def outside(tmp_path_factory):
     shutil.copytree(ROOT / "streamer", folder / "project/streamer", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, folder / "project")
-    for command in (["init", "-q"], ["add", "."], ["-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-qm."]):
+    for command in (
+        ["init", "-q"],
+        ["add", "."],
+        ["-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-qm."],
+    ):
         run("git", *command, cwd=folder / "project")
     return folder
 
@@ -36,7 +40,10 @@ def test_the_demo_fires_and_resolves_within_a_minute(outside, origin):
     run(*pip, "uninstall", "--yes", "bayes-streamer")
     run(*pip, "install", target)
 
-
     output = run(outside / "venv/bin/streamer", "demo", "--listen", "127.0.0.1:0", cwd=outside, timeout=60)
 
-    assert re.findall(r"ALERT spike (\w+) on errors service=(\w+)", output) == [("firing", "checkout"), ("resolved", "checkout")]
+    assert "TEST winner on checkout_page" in output
+    assert re.findall(r"ALERT spike (\w+) on errors service=(\w+)", output) == [
+        ("firing", "checkout"),
+        ("resolved", "checkout"),
+    ]

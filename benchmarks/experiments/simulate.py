@@ -1,12 +1,15 @@
 """Simulated tests, and the one function that plays them through the product."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from streamer.experiments import Block, Experiment, Measure, Settings
-from streamer.inference import build_model
+from streamer.config import validate_config
+from streamer.engine.judge.judge import Judge
+from streamer.engine.log import Cut, Progress, Rows, Tally, hash_keys
 from streamer.inference.statistics import Counts, Moments, Statistics
+from streamer.times import SECOND, format_time, parse_time
 
 
 @dataclass(frozen=True)
@@ -18,14 +21,31 @@ class Run:
     statistics: Statistics
 
 
-def play(run, *, better="higher", margin=None, dispersion="auto", **keys):
-    """Every change as (step, arm, decision), or as (step, None, verdict)."""
-    steps, arms = run.subjects.shape
+@cache
+def _config(model, better, margin, dispersion, end, min_steps):
+    keys = {
+        "model": model,
+        "better": better,
+        "margin": margin,
+        "dispersion": dispersion,
+        "min_duration": f"{min_steps}s",
+    }
+    experiment = {"arm": "arm", "control": "0", "value": "value", "end": end and format_time(end * SECOND)} | keys
+    return validate_config({"shards": 1, "sources": {"s": {}}, "experiments": {"test": experiment}}, {})
+
+
+def play(run, *, better="higher", margin=None, dispersion="auto", end=None, min_steps=0):
+    """Hands the run to the engine's judge as a cut. Returns each alert as (step, arm or None, decision or verdict)."""
+    config, (steps, arms) = _config(run.model, better, margin, dispersion, end, min_steps), run.subjects.shape
     step, arm = np.nonzero(run.subjects)
-    block = Block([str(each) for each in range(arms)], arm, step, run.subjects[step, arm], run.statistics[step, arm])
-    goal = Measure(build_model(run.model), better, margin, dispersion)
-    changes = Experiment(Settings(control="0", goal=goal, **keys)).advance(block, until=steps)
-    return [(change.step, change.arm, change.after) for change in changes]
+    keys = [str(each) for each in range(arms)]
+    rows = Rows(arm, step, run.subjects[step, arm], run.statistics[step, arm].columns)
+    tallies = {"test": Tally(config.taps_of("s")["test"].fingerprint, keys, hash_keys(keys), rows)}
+    judge = Judge(config, [0])
+    judge.apply(0, Cut("s", "s/0", None, Progress(passed=steps), {"s": 1}, SECOND, tallies=tallies))
+    return [
+        (parse_time(each["time"]) // SECOND - 1, each["labels"].get("arm"), each["alert"]) for each in judge.settle()
+    ]
 
 
 def assign(rng, size, shares, steps=None):

@@ -22,6 +22,7 @@ _COLUMNS = {
     "summary": ["metric", "time", "observations", "quantity", "estimate", "lower", "upper"],
     "alert": ["time", "metric", "alert", "state", "estimate", "lower", "upper", "explanation"],
     "rejected": ["source", "metric", "position", "count", "reason"],
+    "experiment": ["experiment", "arm", "observations", "estimate", "lower", "upper", "decision", "verdict"],
 }
 
 
@@ -31,6 +32,8 @@ class Replayed(NamedTuple):
     summaries: pd.DataFrame
     alerts: pd.DataFrame
     rejected: pd.DataFrame
+    experiments: pd.DataFrame
+    """A row for each arm of each test."""
 
 
 def replay(config: str | os.PathLike[str] | Mapping[str, Any], data: Data | Mapping[str, Data]) -> Replayed:
@@ -75,13 +78,22 @@ def _column(values: "pd.Series[Any]") -> pa.Array:
 
 
 def _frame(kind: str, records: list[Record]) -> pd.DataFrame:
-    frame = pd.json_normalize([_flattened(record) for record in records if record["type"] == kind])
+    frame = pd.json_normalize(
+        [_flattened(row) for record in records if record["type"] == kind for row in _rows(record)]
+    )
     labels = [name for name in frame.columns if name.startswith("labels.")]
     frame = frame.reindex(columns=list(dict.fromkeys([*_COLUMNS[kind][:1], *labels, *_COLUMNS[kind], *frame.columns])))
     for name in frame.columns.intersection(["time", "onset"]):
         frame[name] = pd.to_datetime(frame[name], format="ISO8601", utc=True)
     # Nullable types show a figure that does not exist as <NA>, never as NaN.
     return frame.astype(dict.fromkeys(frame.select_dtypes("float").columns, "Float64"))
+
+
+def _rows(record: Record) -> list[Record]:
+    if "arms" not in record:
+        return [record]
+    shared = {name: value for name, value in record.items() if name != "arms"}
+    return [shared | {"arm": arm} | figures for arm, figures in record["arms"].items()]
 
 
 def _flattened(record: Record) -> Record:

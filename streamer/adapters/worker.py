@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple, Protocol, Self, TypeVar
@@ -32,6 +32,11 @@ _engine_thread = ThreadPoolExecutor(1, "engine")
 async def compute(work: Callable[[], T]) -> T:
     """All folding and judging runs on one thread, so it needs no locks and leaves the event loop to heartbeats."""
     return await asyncio.get_running_loop().run_in_executor(_engine_thread, work)
+
+
+async def experiment_records(judge: Judge, tests: Iterable[tuple[str, str]]) -> list[Record]:
+    """One at a time, so that events are folded in between."""
+    return [await compute(partial(judge.experiment_record, name, key)) for name, key in tests]
 
 
 class LogGapError(StateError):
@@ -78,7 +83,7 @@ class Worker:
         self._saved_at, self._snapshot_cost = monotonic(), 0
         self._has_unsaved_cuts = self._has_unsaved_records = False
         self._notices_given: set[str] = set()
-        sources_of = {name: str(metric.source) for name, metric in config.metrics.items()}
+        sources_of = {name: config.source_of(name) for name in (*config.metrics, *config.experiments)}
         self.pager = Pager((receiver.id for receiver in config.receivers), sources_of)
         self._saved_revision = 0
 

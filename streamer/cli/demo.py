@@ -27,6 +27,7 @@ REQUESTS_PER_SECOND = 200
 SECONDS = 30
 INCIDENT = range(6, 14)
 HEALTHY, BROKEN = 0.004, 0.1
+VISITORS_PER_SECOND, CONVERSION = 400, {"old": 0.10, "new": 0.13}
 
 
 def main(arguments: Namespace) -> None:
@@ -46,6 +47,7 @@ async def _serve(config: Config, stop: asyncio.Event, *, may_move: bool) -> None
             service.status.config = with_listen(config, "127.0.0.1:0")
             url = await stack.enter_async_context(serving(service.status, embedded_routes(service)))
         print(f"For {SECONDS} seconds, three services take {REQUESTS_PER_SECOND} requests a second each.")
+        print(f"An A/B test of a new checkout page gets {VISITORS_PER_SECOND} visitors a second.")
         print(f"Meanwhile, try {url}/api/v1/streams or {url}/metrics\n", flush=True)
         await _play(service, stop)
 
@@ -61,11 +63,13 @@ async def _play(service: Embedded, stop: asyncio.Event) -> None:
         if stop.is_set():
             return
         await service.take("requests", _one_second_of_traffic(random, is_broken=second in INCIDENT))
+        await service.take("clicks", _one_second_of_visits(random, second))
         lines = [f"--- {cues[second]} ---"] if second in cues else []
         for alert in await compute(judge.latest_alerts):
             if alert["id"] not in shown:
                 shown.add(alert["id"])
-                lines.append(f"ALERT {alert['alert']} {alert['state']} on {stream_name(alert)}: {alert['explanation']}")
+                news = f"TEST {alert['alert']}" if "experiment" in alert else f"ALERT {alert['alert']} {alert['state']}"
+                lines.append(f"{news} on {stream_name(alert)}: {alert['explanation']}")
         if second and second % 2 == 0:
             lines.append(await compute(lambda: _error_rates(judge)))
         for line in lines:
@@ -82,6 +86,16 @@ def _one_second_of_traffic(random: np.random.Generator, *, is_broken: bool) -> b
             {"ts": time, "service": service, "status": 503 if has_failed else 200, "duration_ms": duration}
             for has_failed, duration in zip(failed.tolist(), durations.tolist(), strict=True)
         ]
+    return msgspec.json.Encoder().encode_lines(events)
+
+
+def _one_second_of_visits(random: np.random.Generator, second: int) -> bytes:
+    events, time = [], now()
+    for number, page in enumerate(random.choice(list(CONVERSION), VISITORS_PER_SECOND).tolist()):
+        visit = {"ts": time, "user": f"{second}-{number}"}
+        events.append(visit | {"event": "viewed", "page": page})
+        if random.random() < CONVERSION[page]:
+            events.append(visit | {"event": "ordered"})
     return msgspec.json.Encoder().encode_lines(events)
 
 

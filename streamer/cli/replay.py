@@ -14,23 +14,27 @@ from streamer.cli.inputs import Bars, files_by_source
 from streamer.cli.tables import print_tables
 from streamer.config import Config
 from streamer.engine.judge.records import Record
+from streamer.errors import StreamerError
 
 log = logging.getLogger(__name__)
 
 
 def main(arguments: Namespace) -> None:
     config = load_config(arguments.config)
+    files = files_by_source(config, arguments.files)
+    replay = Replay(config, files)
     # Lines that are printed as they come would tear a bar on the same terminal.
     with closing(Bars(is_wanted=not (arguments.json and sys.stdout.isatty()))) as bars:
-        records = _records(config, files_by_source(config, arguments.files), bars)
+        records = _records(config, replay, files, bars)
         if arguments.json:
             sys.stdout.buffer.writelines(msgspec.json.encode(record) + b"\n" for record in records)
         else:
             print_tables(config, records)
+    if replay.refused_experiments:
+        raise StreamerError(f"no result for {', '.join(replay.refused_experiments)}")
 
 
-def _records(config: Config, files: dict[str, list[str]], bars: Bars) -> Iterator[Record]:
-    replay = Replay(config, files)
+def _records(config: Config, replay: Replay, files: dict[str, list[str]], bars: Bars) -> Iterator[Record]:
     for source, names in files.items():
         yield from replay.run(source, bars.read(names, wanted_by(config, source)), bars.reporter(f"judging {source}"))
         bars.close()

@@ -1,5 +1,6 @@
 """Records as tables for people."""
 
+import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
@@ -11,7 +12,7 @@ from streamer.config import Config
 from streamer.engine.judge.records import Record
 from streamer.times import format_duration
 
-_MOST_ROWS = {"rejected": 10, "alert": 200, "summary": 200}
+_MOST_ROWS = {"rejected": 10, "alert": 200, "summary": 200, "experiment": 50}
 """For summaries, of each metric."""
 
 
@@ -25,16 +26,22 @@ def print_tables(config: Config, records: Iterable[Record]) -> None:
             kept[table].append(record)
     sections = []
     for (kind, metric), shown in kept.items():
-        title, rows = (
-            _streams(config, metric, shown) if metric else _alerts(shown) if kind == "alert" else _rejected(shown)
-        )
-        hidden = totals[kind, metric] - len(shown)
-        sections.append([title, *_aligned(rows), *([f"  and {hidden:,} more; --json prints all"] if hidden else [])])
+        if kind == "experiment":
+            sections += [_experiment(config, record) for record in shown]
+        else:
+            title, rows = (
+                _streams(config, metric, shown) if metric else _alerts(shown) if kind == "alert" else _rejected(shown)
+            )
+            sections.append([title, *_aligned(rows)])
+        if hidden := totals[kind, metric] - len(shown):
+            sections[-1].append(f"  and {hidden:,} more; --json prints all")
     print("\n\n".join("\n".join(lines) for lines in sections) or "No events were counted.")
 
 
 def stream_name(record: Record) -> str:
-    return " ".join([record["metric"], *(f"{name}={value}" for name, value in record["labels"].items())])
+    return " ".join(
+        [record.get("metric") or record["experiment"], *(f"{name}={value}" for name, value in record["labels"].items())]
+    )
 
 
 def _streams(config: Config, name: str, summaries: list[Record]) -> tuple[str, list[list[str]]]:
@@ -58,6 +65,29 @@ def _streams(config: Config, name: str, summaries: list[Record]) -> tuple[str, l
         chances = map(_chance, summary["hypotheses"].values())
         rows.append([*summary["labels"].values(), *figures, *chances, _posterior(summary["posterior"])])
     return name, rows
+
+
+def _experiment(config: Config, record: Record) -> list[str]:
+    experiment = config.experiments[record["experiment"]]
+    rows = [["arm", "subjects", "measure", "estimate", "interval", "lift", "lift's interval", "P(best)", "decision"]]
+    for name, arm in record["arms"].items():
+        rows.append([name, f"{arm['observations']:,}", "goal", *_arm(arm, experiment.inference.quantities[0])])
+        for guardrail, figures in arm["guardrails"].items():
+            rows.append(["", "", guardrail, *_arm(figures, experiment.guardrails[guardrail].inference.quantities[0])])
+    counts = record.get("subjects", {})
+    notes = ", ".join(f"{name.replace('_', ' ')}: {count:,}" for name, count in counts.items() if count)
+    words = [line for text in (record["explanation"], notes) for line in textwrap.wrap(printable(text), 110)]
+    return [printable(f"{stream_name(record)}: {record['verdict']}"), *_aligned(rows), *(f"  {line}" for line in words)]
+
+
+def _arm(figures: Record, quantity: str) -> list[str]:
+    lower, upper = figures["interval"] or (None, None)
+    interval, digits = wording.span(lower, upper, quantity)
+    lifts = [figures["relative_lift"], *(figures["relative_lift_interval"] or ())] if figures["decision"] else [None]
+    lift, *bounds = ("" if each is None else f"{each:+.1%}" for each in lifts)
+    best = wording.chance(figures["probability_best"]) if "probability_best" in figures else ""
+    estimate = wording.figure(figures["estimate"], quantity, digits)
+    return [estimate, interval, lift, " to ".join(bounds), best, figures["decision"] or "control"]
 
 
 def _chance(hypothesis: Record) -> str:

@@ -39,6 +39,11 @@ class Field:
     def pointer(self) -> str:
         return "".join("/" + part.replace("~", "~0").replace("/", "~1") for part in self.path)
 
+    @property
+    def sql(self) -> str:
+        """As an expression spells it."""
+        return ".".join('"' + part.replace('"', '""') + '"' for part in self.path)
+
     def column(self, role: str) -> str:
         """A name for SQL, which ignores letter case where JSON does not."""
         return f"{role}_{self.pointer.encode().hex()}"

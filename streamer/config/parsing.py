@@ -11,7 +11,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from streamer.config.consistency import Place, Problem, inconsistencies
-from streamer.config.schema import Config, Section
+from streamer.config.schema import Config
+from streamer.config.section import Section
 from streamer.errors import UsageError
 
 MAX_VALUES = 100_000
@@ -125,6 +126,7 @@ def _problem(details: ErrorDetails) -> Problem:
     return Problem(place, _PLAIN_WORDS.get(details["type"], cause))
 
 
-def _known_keys() -> Iterator[str]:
-    for section in Section.__subclasses__():
-        yield from (field.alias or name for name, field in section.model_fields.items())
+def _known_keys(section: type[Section] = Section) -> Iterator[str]:
+    yield from (field.alias or name for name, field in section.model_fields.items())
+    for kind in section.__subclasses__():
+        yield from _known_keys(kind)

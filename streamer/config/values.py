@@ -1,6 +1,7 @@
 """The kinds of value that a config holds, and how each is read."""
 
 import re
+from datetime import UTC, datetime
 from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -8,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from streamer.alerts.schedule import Shift, parse_zone
 from streamer.config.expressions import Kind, compile_expression, parse_field
 from streamer.inference.hypothesis import Hypothesis
-from streamer.times import MILLISECOND, parse_duration
+from streamer.times import MILLISECOND, parse_duration, parse_time
 
 
 class Address(NamedTuple):
@@ -94,6 +95,14 @@ def _text(value: object) -> object:
     return str(value).lower() if isinstance(value, bool) else str(value) if isinstance(value, int | float) else value
 
 
+def _moment(value: object) -> int:
+    try:
+        moment = datetime.fromisoformat(str(value))
+    except ValueError:
+        raise ValueError(f"{value!r} is not a time such as 2027-01-02 or 2027-01-02T08:00:00+01:00") from None
+    return parse_time(moment.replace(tzinfo=moment.tzinfo or UTC).isoformat())
+
+
 def _percentage(value: object) -> object:
     if isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)? ?%", value):
         return float(value.rstrip("% ") + "e-2")
@@ -112,10 +121,14 @@ def as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
-def lower_case(value: object) -> object:
+def _lower_case(value: object) -> object:
     return value.lower() if isinstance(value, str) else value
 
 
+CaseBlind = BeforeValidator(_lower_case)
+Text = Annotated[str, BeforeValidator(_text), Field(max_length=4096)]
+Moment = Annotated[int, BeforeValidator(_moment)]
+Margin = Annotated[float, BeforeValidator(_percentage), Field(gt=0)]
 Duration = Annotated[int, BeforeValidator(_duration)]
 Period = Annotated[int, BeforeValidator(_period)]
 PeriodOrNever = Annotated[int | None, BeforeValidator(_period_or_never)]
@@ -130,4 +143,4 @@ Probability = Annotated[float, BeforeValidator(_percentage), Field(gt=0, lt=1)]
 Listen = Annotated[Address, BeforeValidator(parse_address)]
 Shifts = Annotated[list[Annotated[str, AfterValidator(_shift)]], BeforeValidator(as_list)]
 Urls = Annotated[list[Annotated[str, AfterValidator(_url)]], BeforeValidator(as_list)]
-Tags = dict[Annotated[str, AfterValidator(_label_name)], Annotated[str, BeforeValidator(_text), Field(max_length=4096)]]
+Tags = dict[Annotated[str, AfterValidator(_label_name)], Text]

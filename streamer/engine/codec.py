@@ -21,7 +21,7 @@ class DamagedError(StateError):
 
 
 def encode(value: msgspec.Struct) -> bytes:
-    body = bytes(cramjam.zstd.compress(msgspec.msgpack.encode(value, enc_hook=_pack_array), level=1))
+    body = memoryview(cramjam.zstd.compress(msgspec.msgpack.encode(value, enc_hook=_pack_array), level=1))
     return _HEADER.pack(FORMAT, zlib.crc32(body, FORMAT)) + body
 
 
@@ -40,18 +40,19 @@ def _decoder(expected: Any) -> msgspec.msgpack.Decoder[Any]:
     return msgspec.msgpack.Decoder(expected, dec_hook=_unpack_array)
 
 
-def _pack_array(array: NDArray[Any]) -> tuple[str, str, int, tuple[int, ...], bytes]:
+def _pack_array(array: NDArray[Any]) -> tuple[str, str, int, tuple[int, ...], memoryview]:
     """Whole numbers, as most counts and steps are, are stored as small distances from their least."""
     least, stored = 0, array
     if array.size and array.dtype.kind in "if":
         low, high = array.min(), array.max()
-        if -(2**52) < low <= high < 2**52 and (array.dtype.kind == "i" or (array == np.floor(array)).all()):
-            least = int(low)
-            stored = (array - low).astype(np.min_scalar_type(int(high) - least))
-    return array.dtype.str, stored.dtype.str, least, array.shape, stored.tobytes()
+        is_narrow = -(2**52) < low <= high < 2**52 and int(high) - int(low) < 2**32
+        if is_narrow and (array.dtype.kind == "i" or (array == np.floor(array)).all()):
+            least, stored = int(low), np.empty(array.shape, np.min_scalar_type(int(high) - int(low)))
+            np.subtract(array, low, out=stored, casting="unsafe")
+    return array.dtype.str, stored.dtype.str, least, array.shape, np.ascontiguousarray(stored).data
 
 
 def _unpack_array(_: object, packed: tuple[str, str, int, list[int], bytes]) -> NDArray[Any]:
     dtype, stored_dtype, least, shape, data = packed
     array = np.frombuffer(data, stored_dtype).astype(dtype).reshape(shape)
-    return array + least if least else array
+    return np.add(array, least, out=array) if least else array

@@ -20,21 +20,29 @@ class Rows(Struct, frozen=True):
     step: Ints
     observations: Ints
     statistics: list[Floats]
+    subjects: Ints | None = None
+    """Hashes of an experiment's `unit`. With them there is a row for each event."""
 
     def __len__(self) -> int:
         return len(self.step)
 
     def __getitem__(self, index: Index) -> "Rows":
         columns = [column[index] for column in self.statistics]
-        return Rows(self.stream[index], self.step[index], self.observations[index], columns)
+        subjects = None if self.subjects is None else self.subjects[index]
+        return Rows(self.stream[index], self.step[index], self.observations[index], columns, subjects)
+
+    def moved(self, stream: Ints, step: Ints | None = None) -> "Rows":
+        return Rows(stream, self.step if step is None else step, self.observations, self.statistics, self.subjects)
 
     @staticmethod
     def concatenate(parts: Sequence["Rows"]) -> "Rows":
+        subjects = [part.subjects for part in parts if part.subjects is not None]
         return Rows(
             np.concatenate([part.stream for part in parts]),
             np.concatenate([part.step for part in parts]),
             np.concatenate([part.observations for part in parts]),
             [np.concatenate(columns) for columns in zip(*(part.statistics for part in parts), strict=True)],
+            np.concatenate(subjects) if subjects else None,
         )
 
 

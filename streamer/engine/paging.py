@@ -72,7 +72,10 @@ class Pager:
             queue |= {alert["id"]: alert for alert in saved.get(receiver, [])}
 
     def stand_by(self, alerts: Iterable[Record]) -> None:
-        firing = {incident_of(alert): alert for alert in alerts if alert["state"] == "firing"}
+        """An experiment's alert is news, not a condition: it is told once, and never resolves."""
+        firing = {
+            incident_of(alert): alert for alert in alerts if alert["state"] == "firing" and "experiment" not in alert
+        }
         self.standing |= {incident: alert for incident, alert in firing.items() if incident not in self.held}
 
     def _enqueue(self, alert: Record) -> None:

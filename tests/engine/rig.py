@@ -20,8 +20,16 @@ NOW = 2_000_000_000 * SECOND
 _writers = count()
 
 
-def make_config(metrics, shards=4, **source):
-    return validate_config({"shards": shards, "sources": {"s": {"time": "t"} | source}, "metrics": metrics}, {})
+def make_config(metrics, shards=4, experiments=(), **source):
+    return validate_config(
+        {
+            "shards": shards,
+            "sources": {"s": {"time": "t"} | source},
+            "metrics": metrics,
+            "experiments": dict(experiments),
+        },
+        {},
+    )
 
 
 class Rig:
@@ -81,6 +89,9 @@ class Rig:
     def summary(self):
         (only,) = self.summaries()
         return only
+
+    def tests(self):
+        return [self.judge.experiment_record(*test) for test in self.judge.tests()]
 
     def of_type(self, kind, *fields):
         found = [record for record in self.records if record["type"] == kind]

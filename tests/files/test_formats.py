@@ -75,6 +75,28 @@ def test_parquet_and_data_frames_with_structures_and_real_timestamps(tmp_path):
         assert replayed.summaries["time"][0] == pd.Timestamp("2024-03-01 10:00:02Z")
 
 
+@pytest.mark.parametrize(
+    ("delimiter", "cells", "rejected"),
+    [
+        (",", ['"1,234.5"', '"1,000,000"', "1 234.5", "1'234.5", '"2,5"', "2.5"], 0),
+        (";", ["1.234,5", "1.000.000", "1\u00a0234,5", "1 234,50", "2,5", "2,500"], 0),
+        ("\t", ["1,234.5", "1000000", "1234,5", "1234.5", "2,5", "2.500", "1,234"], 1),
+    ],
+)
+def test_numbers_as_spreadsheets_write_them(tmp_path, delimiter, cells, rejected):
+    rows = [["at", "city", "timing.ms"], *(["0", f" {place} ", cell] for place, cell in enumerate(cells))]
+    replayed = replay(tmp_path, "numbers.csv", "\n".join(map(delimiter.join, rows)))
+    assert result(replayed) == [
+        [str(place), 1, value] for place, value in enumerate([1234.5, 1e6, 1234.5, 1234.5, 2.5, 2.5])
+    ]
+    assert len(replayed.rejected) == rejected
+
+
+def test_times_that_look_like_a_spreadsheets_days_are_pointed_out(tmp_path, caplog):
+    replay(tmp_path, "days.csv", "at,city,timing.ms\n45352.5,x,1\n")
+    assert "set time.format to spreadsheet" in caplog.text
+
+
 def test_a_data_frame_with_mixed_cells_loses_only_the_bad_ones():
     replayed = streamer.replay(CONFIG, pd.DataFrame({"at": 0, "city": "x", "timing.ms": [1, "3", "abc", None]}))
     assert result(replayed) == [["x", 2, 2.0]]

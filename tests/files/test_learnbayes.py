@@ -43,7 +43,9 @@ def check_mixture(case, summary, key, figures):
 def check_predictive(case, summary):
     pmf, counts = np.array(case["pmf"]), np.arange(len(case["pmf"]))
     mean = pmf @ counts
-    assert np.array([summary["predictive"][key] for key in ("mean", "sd")]) == close([mean, (pmf @ (counts - mean) ** 2) ** 0.5])
+    assert np.array([summary["predictive"][key] for key in ("mean", "sd")]) == close(
+        [mean, (pmf @ (counts - mean) ** 2) ** 0.5]
+    )
     assert summary["predictive"]["interval"] == np.searchsorted(pmf.cumsum(), [0.025, 0.975]).tolist()
 
 
@@ -73,7 +75,10 @@ def binomial_beta_mix(case):
 
 
 def poisson_gamma_mix(case):
-    prior = {"mixture": [{"shape": shape, "rate": rate} for shape, rate in case["shape_rate"]], "weights": case["weights"]}
+    prior = {
+        "mixture": [{"shape": shape, "rate": rate} for shape, rate in case["shape_rate"]],
+        "weights": case["weights"],
+    }
     metric = {"model": "rate", "value": "x", "exposure": "n", "prior": prior}
     summary = yield metric, zip(case["counts"], case["exposures"], strict=True)
     check_mixture(case, summary, "posterior_shape_rate", lambda each: [each["shape"], each["rate"]])
@@ -92,7 +97,9 @@ def pdisc(case):
 
 
 def pbetap(case):
-    check_predictive(case, (yield PROPORTION | {"prior": beta(case["alpha_beta"]), "predict": case["trials"]}, NO_TRIALS))
+    check_predictive(
+        case, (yield PROPORTION | {"prior": beta(case["alpha_beta"]), "predict": case["trials"]}, NO_TRIALS)
+    )
 
 
 def pdiscp(case):
@@ -122,7 +129,11 @@ def mnormt_twosided(case):
 def test_every_case(shared, write_config, tmp_path):
     reference = json.loads((shared / "reference/learnbayes.json").read_text())
     del reference["learnbayes_version"]
-    runs = {f"{kind}.{n}": globals()[kind.replace(".", "_")](case) for kind in reference for n, case in enumerate(reference[kind])}
+    runs = {
+        f"{kind}.{n}": globals()[kind.replace(".", "_")](case)
+        for kind in reference
+        for n, case in enumerate(reference[kind])
+    }
     metrics, lines = {}, ["label,x,n"]
     for name, run in runs.items():
         metric, rows = next(run)

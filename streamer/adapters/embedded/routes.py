@@ -14,7 +14,7 @@ def embedded_routes(service: Embedded) -> list[web.RouteDef]:
     async def take_events(request: web.Request) -> web.Response:
         source = request.match_info["source"]
         if source not in service.status.feeds:
-            raise RefusalError(404, f"no metric reads a source {source!r}; use {', '.join(service.status.feeds)}")
+            raise RefusalError(404, f"nothing reads a source {source!r}; use {', '.join(service.status.feeds)}")
         try:
             body = await request.read()
         except web.HTTPRequestEntityTooLarge:

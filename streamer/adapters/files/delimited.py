@@ -2,10 +2,11 @@
 
 import csv
 import io
+import re
 import tempfile
 from bisect import bisect
 from collections.abc import Iterator
-from functools import reduce
+from functools import partial, reduce
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
@@ -19,9 +20,13 @@ import pyarrow.csv as arrow_csv
 from streamer.adapters.files.chunk import Chunk
 from streamer.adapters.files.tables import TableReader, Wanted
 from streamer.arrays import Ints
+from streamer.engine.fold.query import literal
 from streamer.engine.log import Rejection
 
 MAX_TITLE_ROWS = 50
+_SPACES = " \u00a0\u202f'"
+"""What else groups digits."""
+_EITHER = r"[1-9]\d{0,2},\d{3}"
 _BLOCK_BYTES = 2 << 20
 
 
@@ -31,8 +36,9 @@ def read_delimited(file: BinaryIO, sample: bytes, wanted: Wanted, origin: str) -
     delimiter = _sniff_delimiter(text, wanted)
     header_row, names = _find_header(text, delimiter, wanted)
     # Semicolons are what spreadsheets separate with where the comma is the decimal mark.
+    has_decimal_commas = delimiter == ";" and bool(re.search(r'(^|;)"?-?[\d.]+,\d+"?\r?(;|$)', text, re.MULTILINE))
     schema = pa.schema([(name, pa.binary()) for name in names])
-    reader = TableReader(schema, wanted, origin, decimal_comma=delimiter == ";")
+    reader = TableReader(schema, wanted, origin, partial(_cell, has_decimal_commas))
     places = [str(place) for place in range(len(names))]
     ragged: list[arrow_csv.InvalidRow] = []
 
@@ -54,6 +60,30 @@ def read_delimited(file: BinaryIO, sample: bytes, wanted: Wanted, origin: str) -
         filled = (row for row in skipped if row.number > header_row and row.text.strip(f"{delimiter} \t"))
         unusable = [_misshapen(row, origin) for row in filled]
         yield reader.chunk(batch.select(reader.columns).filter(kept), numbers[kept], unusable)
+
+
+def _cell(has_decimal_commas: bool, sql: str, is_number: bool) -> str:
+    """Numbers lose their grouping and get a decimal point. A lone 1,234 could be either, and is left to be rejected."""
+    text = f"trim({sql})"
+    if not is_number:
+        return text
+
+    def is_like(pattern: str) -> str:
+        return f"regexp_full_match({text}, {literal('[-+]?' + pattern)})"
+
+    groups = rf"[1-9]\d{{0,2}}([.{_SPACES}]\d{{3}})+"
+    with_comma = is_like(rf"(\d+|{groups}),\d+([eE][-+]?\d+)?")
+    is_continental = (
+        f"{with_comma} OR {is_like(groups)}" if has_decimal_commas else f"{with_comma} AND NOT {is_like(_EITHER)}"
+    )
+    is_english = is_like(rf"[1-9]\d{{0,2}}([,{_SPACES}]\d{{3}})+(\.\d+)?")
+    grouped = f"{is_english} AND NOT {is_like(_EITHER)}"
+    marks = f"[,{_SPACES}.]" if has_decimal_commas else f"[,{_SPACES}]"
+    return (
+        f"CASE WHEN NOT regexp_matches({text}, {literal(marks)}) THEN {text} "
+        f"WHEN {is_continental} THEN translate({text}, {literal(',.' + _SPACES)}, '.') "
+        f"WHEN {grouped} THEN translate({text}, {literal(',' + _SPACES)}, '') ELSE {text} END"
+    )
 
 
 def _numbered(

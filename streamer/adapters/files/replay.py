@@ -20,18 +20,20 @@ from streamer.engine.judge.judge import Judge
 from streamer.engine.judge.records import Record, rejected_records
 from streamer.engine.log import Counters, Cut, Progress, Rows, Tally, hash_keys, partition_name
 from streamer.errors import UsageError
-from streamer.times import YEAR
+from streamer.times import SECOND, YEAR
 
 log = logging.getLogger(__name__)
 
 ROWS_PER_STEP = 1000
 """For a source without a time."""
+_SERIAL_DAYS = (36_000, 50_000)
+"""How a spreadsheet stores the years from 1998 to 2036."""
 _BATCH_ROWS = 100_000
 _STREAMS_AT_ONCE = 5000
 
 
 def wanted_by(config: Config, source: str, *, keep_other_columns: bool = False) -> Wanted:
-    return Wanted(fields_read(config.sources[source], config.metrics_of(source)), keep_other_columns)
+    return Wanted(fields_read(config.sources[source], config.taps_of(source)), keep_other_columns)
 
 
 class Replay:
@@ -39,7 +41,8 @@ class Replay:
         if problems := [problem for source in sources for problem in _needs_of_a_clock(config, source)]:
             raise UsageError("\n".join(problems))
         self._config = config
-        self._judge = Judge(config, range(config.shards))
+        self._untimed = {name for name, source in config.sources.items() if not source.time}
+        self._judge = Judge(config, range(config.shards), untimed=self._untimed)
         self.counters: dict[str, Counters] = {}
         """`late` is the number of events that would be late if they came live in this order."""
 
@@ -57,6 +60,10 @@ class Replay:
                 on_progress(rows_judged / spool.size)
             yield from self._judge_up_to(source, last_step + 1, {})
 
+    @property
+    def refused_experiments(self) -> list[str]:
+        return [name for name, experiment in self._judge.experiments.items() if experiment.refusal]
+
     def summaries(self) -> Iterator[Record]:
         for notice in self._judge.notices():
             log.warning("%s", notice)
@@ -64,6 +71,9 @@ class Replay:
             streams = view.in_label_order()
             for start in range(0, len(streams), _STREAMS_AT_ONCE):
                 yield from map(self._without_false_times, view.summaries(streams[start : start + _STREAMS_AT_ONCE]))
+        for name, key in self._judge.tests():
+            if self._config.source_of(name) in self.counters:
+                yield self._without_false_times(self._judge.experiment_record(name, key))
 
     def _fold(self, source: str, chunks: Iterable[Chunk], spool: Spool) -> Generator[Record, None, int | None]:
         """Returns the last step that has an event."""
@@ -85,6 +95,11 @@ class Replay:
                 yield from rejected_records(source, cut.rejections)
         self.counters[source] = counters
         warn_of_absent_fields(source, fold.reader.absent_fields, fold.reader.objects_read)
+        time = self._config.sources[source].time
+        if time and not time.format and _SERIAL_DAYS[0] < (head.progress.latest or 0) / SECOND < _SERIAL_DAYS[1]:
+            log.warning(
+                "%s: the times are read as seconds of 1 January 1970; for days, set time.format to spreadsheet", source
+            )
         return last_step
 
     def _now(self, source: str) -> int:
@@ -99,16 +114,25 @@ class Replay:
         return (self._without_false_times(record) for record in self._judge.settle() if record["type"] == "alert")
 
     def _without_false_times(self, record: Record) -> Record:
-        if self._config.sources[str(self._config.metrics[record["metric"]].source)].time:
+        if self._config.source_of(record.get("metric") or record["experiment"]) not in self._untimed:
             return record
         return record | dict.fromkeys(record.keys() & {"time", "onset"})
 
 
 def _needs_of_a_clock(config: Config, source: str) -> Iterator[str]:
     if config.sources[source].time is None:
-        for name, metric in config.metrics_of(source).items():
-            for key in _keys_that_need_a_clock(metric):
-                yield f"metrics.{name}.{key}: needs the events' times; name their field in sources.{source}.time"
+        places = [
+            f"metrics.{name}.{key}"
+            for name, each in config.metrics_of(source).items()
+            for key in _keys_that_need_a_clock(each)
+        ]
+        for name, experiment in config.experiments_of(source).items():
+            places += [
+                f"experiments.{name}.{key}"
+                for key in ("within", "min_duration", "start", "end")
+                if getattr(experiment, key)
+            ]
+        yield from (f"{place}: needs the events' times; name their field in sources.{source}.time" for place in places)
 
 
 def _keys_that_need_a_clock(metric: Metric) -> Iterator[str]:
@@ -124,14 +148,15 @@ def _keys_that_need_a_clock(metric: Metric) -> Iterator[str]:
 
 
 def _spooled(cut: Cut) -> pa.Table:
-    """One table for all metrics, whose families have different numbers of statistics."""
+    """One table for all taps, which differ in their number of statistics."""
     tables = [
         pa.table(
             {
-                "metric": np.full(len(rows), number, np.int32),
+                "tap": np.full(len(rows), number, np.int32),
                 "key": pa.array(tally.keys, pa.string()).take(rows.stream),
                 "step": rows.step,
                 "observations": rows.observations,
+                **({} if rows.subjects is None else {"subject": rows.subjects}),
                 **{f"statistic_{place}": column for place, column in enumerate(rows.statistics)},
             }
         )
@@ -143,12 +168,16 @@ def _spooled(cut: Cut) -> pa.Table:
 
 def _tallies(config: Config, source: str, batch: pa.RecordBatch) -> dict[str, Tally]:
     tallies = {}
-    for number, (name, metric) in enumerate(config.metrics_of(source).items()):
-        own = batch.filter(pc.equal(batch["metric"], number))
-        encoded, width = own["key"].dictionary_encode(), len(metric.inference.statistics.zeros(0).columns)
-        statistics = [own[f"statistic_{place}"].to_numpy() for place in range(width)]
-        streams = encoded.indices.to_numpy().astype(np.int64)
-        rows = Rows(streams, own["step"].to_numpy(), own["observations"].to_numpy(), statistics)
+    for number, (name, tap) in enumerate(config.taps_of(source).items()):
+        own = batch.filter(pc.equal(batch["tap"], number))
+        encoded = own["key"].dictionary_encode()
+        rows = Rows(
+            encoded.indices.to_numpy().astype(np.int64),
+            own["step"].to_numpy(),
+            own["observations"].to_numpy(),
+            [own[f"statistic_{place}"].to_numpy() for place in range(tap.width)],
+            own["subject"].to_numpy() if tap.subject_field else None,
+        )
         keys = encoded.dictionary.to_pylist()
-        tallies[name] = Tally(metric.fingerprint, keys, hash_keys(keys), rows)
+        tallies[name] = Tally(tap.fingerprint, keys, hash_keys(keys), rows)
     return tallies

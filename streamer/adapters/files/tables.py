@@ -47,7 +47,10 @@ def _database() -> duckdb.DuckDBPyConnection:
 
 
 class TableReader:
-    def __init__(self, schema: pa.Schema, wanted: Wanted, origin: str, *, decimal_comma: bool = False) -> None:
+    def __init__(
+        self, schema: pa.Schema, wanted: Wanted, origin: str, cell: Callable[[str, bool], str] = lambda sql, _: sql
+    ) -> None:
+        """`cell` may rewrite the SQL for a column's value, and is told whether a number is expected there."""
         self._origin, self._connection = origin, _database().cursor()
         self.columns: list[int] = []
         """The places of the columns that are used."""
@@ -57,9 +60,7 @@ class TableReader:
             value = f"decode(c{place})" if is_bytes else f"c{place}"
             paths = wanted.paths_for(column.name, schema.names)
             for path in paths:
-                self._put(
-                    event, path, _with_decimal_point(value) if decimal_comma and wanted.is_number(path) else value
-                )
+                self._put(event, path, cell(value, wanted.is_number(path)))
             if wanted.keep_other_columns and column.name and not paths:
                 event.setdefault(column.name, f"TRY({value})")
             if paths or wanted.keep_other_columns:
@@ -98,8 +99,3 @@ def read_batches(
 def _json_object(event: dict[str, Any]) -> str:
     pairs = (f"{literal(key)}, {_json_object(each) if isinstance(each, dict) else each}" for key, each in event.items())
     return f"json_object({', '.join(pairs)})"
-
-
-def _with_decimal_point(text: str) -> str:
-    is_comma_decimal = rf"regexp_full_match(trim({text}), '[-+]?(\d+|\d{{1,3}}(\.\d{{3}})+),\d+([eE][-+]?\d+)?')"
-    return f"CASE WHEN {is_comma_decimal} THEN replace(replace({text}, '.', ''), ',', '.') ELSE {text} END"

@@ -7,25 +7,26 @@ import numpy as np
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
+from streamer.adapters.http.experiments import ExperimentApi
 from streamer.adapters.http.prometheus import exposition
-from streamer.adapters.http.replies import Paging, RefusalError, reply
+from streamer.adapters.http.replies import LABEL, Paging, RefusalError, judge_of, label_filters, matches, reply
 from streamer.adapters.status import Status
-from streamer.adapters.worker import compute
+from streamer.adapters.worker import compute, experiment_records
 from streamer.arrays import Ints
-from streamer.engine.judge.judge import Judge, alert_order
+from streamer.engine.judge.judge import alert_order
 from streamer.engine.judge.records import Record, labels_of
 from streamer.engine.judge.view import View
 from streamer.times import format_time
-
-_LABEL = "label."
 
 
 class Api:
     def __init__(self, status: Status) -> None:
         self._status = status
         self._one_scrape_at_a_time = asyncio.Lock()
-        metrics = status.config.metrics.values()
-        self._filters = ["metric", *dict.fromkeys(_LABEL + label for metric in metrics for label in metric.by)]
+        self._filters = [
+            "metric",
+            *label_filters([*status.config.metrics.values(), *status.config.experiments.values()]),
+        ]
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -36,6 +37,7 @@ class Api:
             web.get("/api/v1/streams", self.streams),
             web.get("/api/v1/alerts", self.alerts),
             web.get("/api/v1/sources", self.sources),
+            *ExperimentApi(self._status).routes(),
         ]
 
     async def index(self, _: web.Request) -> web.Response:
@@ -57,22 +59,25 @@ class Api:
             )
             clocks = worker.judge.clocks if worker and worker.judge.reports_on_sources else {}
             used = {name: clock for name, clock in clocks.items() if name in self._status.feeds}
-            text = await asyncio.to_thread(exposition, views, used, held)
+            tests = await experiment_records(worker.judge, await compute(worker.judge.tests)) if worker else []
+            text = await asyncio.to_thread(exposition, views, tests, used, held)
         return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
     async def streams(self, request: web.Request) -> web.Response:
         paging = Paging.of(request, self._filters)
-        views = await compute(self._judge().views)
+        views = await compute(judge_of(self._status).views)
         return paging.reply(*await asyncio.to_thread(_page_of_streams, views, request.query, paging))
 
     async def alerts(self, request: web.Request) -> web.Response:
         paging = Paging.of(request, [*self._filters, "alert", "state"])
-        records = [record for record in await compute(self._judge().latest_alerts) if _matches(record, request.query)]
+        records = [
+            record for record in await compute(judge_of(self._status).latest_alerts) if matches(record, request.query)
+        ]
         records.sort(key=lambda record: (record["state"] == "firing", alert_order(record)), reverse=True)
         return paging.reply(records[paging.offset : paging.end], len(records))
 
     async def sources(self, request: web.Request) -> web.Response:
-        paging, clocks = Paging.of(request), self._judge().clocks
+        paging, clocks = Paging.of(request), judge_of(self._status).clocks
         records = [
             {
                 "source": name,
@@ -87,16 +92,6 @@ class Api:
             for clock in [clocks[name]]
         ]
         return paging.reply(records[paging.offset : paging.end], len(records))
-
-    def _judge(self) -> Judge:
-        if not self._status.worker:
-            raise RefusalError(503, self._status.trouble or "starting")
-        return self._status.worker.judge
-
-
-def _matches(record: Record, query: Mapping[str, str]) -> bool:
-    known = record | {_LABEL + name: value for name, value in record["labels"].items()}
-    return all(known.get(name) == value for name, value in query.items() if name not in ("offset", "limit"))
 
 
 def _page_of_streams(views: list[View], query: Mapping[str, str], paging: Paging) -> tuple[list[Record], int]:
@@ -113,7 +108,7 @@ def _matching_streams(view: View, query: Mapping[str, str]) -> Ints:
     if query.get("metric", view.name) != view.name:
         return np.zeros(0, np.int64)
     streams = view.in_label_order()
-    if not any(name.startswith(_LABEL) for name in query):
+    if not any(name.startswith(LABEL) for name in query):
         return streams
     named = ({"metric": view.name, "labels": labels_of(view.metric, view.keys[each])} for each in streams.tolist())
-    return streams.compress([_matches(record, query) for record in named])
+    return streams.compress([matches(record, query) for record in named])

@@ -11,7 +11,7 @@ from streamer.adapters.labels import prometheus_names
 from streamer.alerts.rule import FIRING
 from streamer.arrays import Floats, Ints
 from streamer.engine.clock import SourceClock
-from streamer.engine.judge.records import labels_of
+from streamer.engine.judge.records import Record, labels_of
 from streamer.engine.judge.view import View
 from streamer.engine.log import LABEL_SEPARATOR
 from streamer.engine.paging import Incident
@@ -24,6 +24,9 @@ SERIES = {
     "streamer_observations_total": "Events folded into the stream.",
     "streamer_hypothesis_probability": "The posterior probability of the alert's hypothesis.",
     "streamer_alert_firing": "1 while the alert fires, and otherwise 0.",
+    "streamer_experiment_probability_best": "The posterior probability that the arm is the best.",
+    "streamer_experiment_expected_loss": "What choosing the arm is expected to lose against the best.",
+    "streamer_experiment_relative_lift": "The arm's median difference from the control, as a share of the control.",
     "streamer_events_total": "Events read.",
     "streamer_rejected_events_total": "Events that at least one metric rejected.",
     "streamer_late_events_total": "Events counted in a later step than their own.",
@@ -33,10 +36,12 @@ SERIES = {
 _RESERVED_LABELS = ("metric", "alert", "le", "quantile")
 
 
-def exposition(views: list[View], clocks: Mapping[str, SourceClock], held: Collection[Incident]) -> bytes:
+def exposition(
+    views: list[View], tests: list[Record], clocks: Mapping[str, SourceClock], held: Collection[Incident]
+) -> bytes:
     """`held` are old firings that may yet prove to have ended, and must not page through Prometheus either."""
     registry = CollectorRegistry()
-    registry.register(_Streams(views, clocks, held))
+    registry.register(_Streams(views, tests, clocks, held))
     ProcessCollector(registry=registry)
     return generate_latest(registry)
 
@@ -44,6 +49,7 @@ def exposition(views: list[View], clocks: Mapping[str, SourceClock], held: Colle
 @dataclass(eq=False)
 class _Streams(Collector):
     views: list[View]
+    tests: list[Record]
     clocks: Mapping[str, SourceClock]
     held: Collection[Incident]
 
@@ -59,6 +65,9 @@ class _Streams(Collector):
                 # A figure that does not exist has no series, which queries handle better than NaN.
                 for stream in np.flatnonzero(np.isfinite(values)).tolist():
                     families[name].add_sample(name, streams[stream] | shared, float(values[stream]))
+        for test in self.tests:
+            for name, labels, value in _experiment_series(test):
+                families[name].add_sample(name, labels, value)
         for source, clock in self.clocks.items():
             for name, value in _source_series(clock):
                 families[name].add_sample(name, {"source": source}, value)
@@ -80,6 +89,19 @@ def _stream_series(view: View, held: Collection[Incident]) -> Iterator[tuple[str
         probability = alert.hypothesis.probability(model, view.statistics)
         yield "streamer_hypothesis_probability", labels | {"alert": name}, probability
         yield "streamer_alert_firing", labels | {"alert": name}, is_firing.astype(np.int64)
+
+
+def _experiment_series(test: Record) -> Iterator[tuple[str, dict[str, str], float]]:
+    own = dict(sorted(test["labels"].items()))
+    labels = dict(zip(prometheus_names(own, ("le", "quantile")), own.values(), strict=True))
+    for arm, figures in test["arms"].items():
+        for figure in ("probability_best", "expected_loss", "relative_lift"):
+            if figures[figure] is not None:
+                yield (
+                    f"streamer_experiment_{figure}",
+                    labels | {"experiment": test["experiment"], "arm": arm},
+                    figures[figure],
+                )
 
 
 def _source_series(clock: SourceClock) -> Iterator[tuple[str, float]]:

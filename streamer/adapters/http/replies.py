@@ -1,13 +1,17 @@
-"""Strict JSON answers, refusals and paging."""
+"""Strict JSON answers, refusals, filters and paging."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 import msgspec
 from aiohttp import web
 
+from streamer.adapters.status import Status
+from streamer.config.metrics import Counting
+from streamer.engine.judge.judge import Judge
 from streamer.engine.judge.records import Record
 
+LABEL = "label."
 MAX_BODY_BYTES = 32 << 20
 DEFAULT_PAGE, MAX_PAGE = 1_000, 10_000
 
@@ -20,6 +24,21 @@ class RefusalError(Exception):
 
 def reply(body: object, status: int = 200) -> web.Response:
     return web.Response(body=msgspec.json.encode(body), status=status, content_type="application/json")
+
+
+def judge_of(status: Status) -> Judge:
+    if not status.worker:
+        raise RefusalError(503, status.trouble or "starting")
+    return status.worker.judge
+
+
+def label_filters(countings: Iterable[Counting]) -> list[str]:
+    return list(dict.fromkeys(LABEL + label for counting in countings for label in counting.by))
+
+
+def matches(record: Record, query: Mapping[str, str]) -> bool:
+    known = record | {LABEL + name: value for name, value in record["labels"].items()}
+    return all(known.get(name) == value for name, value in query.items() if name not in ("offset", "limit"))
 
 
 def url_of(host: str, port: int) -> str:

@@ -20,7 +20,10 @@ from streamer.engine.judge.snapshot import Snapshot, newest_whole
 
 CHUNK_BYTES = 500_000
 _WRITE_ID_BYTES = 8
-_ROLES = {"summary": "summaries", "tombstone": "summaries", "alert": "alerts", "rejected": "rejected"}
+_ROLES = dict.fromkeys(("summary", "experiment", "tombstone"), "summaries") | {
+    "alert": "alerts",
+    "rejected": "rejected",
+}
 
 Routed: TypeAlias = dict[TopicPartition, list[tuple[bytes, bytes | None]]]
 
@@ -99,7 +102,7 @@ class KafkaStore:
         routed: Routed = defaultdict(list)
         for record in records:
             topic = self._topics[record["type"]]
-            owner = {name: record[name] for name in ("source", "metric", "labels") if name in record}
+            owner = {name: record[name] for name in ("source", "metric", "experiment", "labels") if name in record}
             key = msgspec.json.encode(owner, order="sorted")
             partition = TopicPartition(topic, zlib.crc32(key) % self._partition_counts[topic])
             routed[partition].append((key, None if record["type"] == "tombstone" else msgspec.json.encode(record)))

@@ -6,7 +6,7 @@ import numpy as np
 
 from streamer.adapters.clock import monotonic
 from streamer.adapters.kafka.store import KafkaStore
-from streamer.adapters.worker import Worker, compute
+from streamer.adapters.worker import Worker, compute, experiment_records
 from streamer.times import MINUTE, SECOND
 
 ALL_EVERY = 5 * MINUTE
@@ -19,6 +19,7 @@ class Summaries:
     def __init__(self, worker: Worker, store: KafkaStore) -> None:
         self._worker, self._store = worker, store
         self._published_up_to: dict[str, int] = {}
+        self._tests_published_at: dict[tuple[str, str], int | None] = {}
 
     async def keep_publishing(self) -> None:
         all_at, every, cost = monotonic(), self._worker.config.summary_every, 0
@@ -26,12 +27,14 @@ class Summaries:
             await asyncio.sleep((max(every, cost / _TIME_SHARE) - cost) / SECOND)
             started = monotonic()
             if started - all_at >= ALL_EVERY:
-                self._published_up_to, all_at = {}, started
-            await self.publish_changed()
+                all_at = started
+                await self.publish_all()
+            else:
+                await self.publish_changed()
             cost = monotonic() - started
 
     async def publish_all(self) -> None:
-        self._published_up_to = {}
+        self._published_up_to, self._tests_published_at = {}, {}
         await self.publish_changed()
 
     async def publish_changed(self) -> None:
@@ -42,3 +45,11 @@ class Summaries:
                 records = await asyncio.to_thread(view.summaries, streams[start : start + _STREAMS_AT_ONCE])
                 await self._store.publish(records)
             self._published_up_to[view.name] = view.time
+        changes = await compute(self._changes_of_tests)
+        tests = [test for test, time in changes.items() if self._tests_published_at.get(test, "never") != time]
+        await self._store.publish(await experiment_records(self._worker.judge, tests))
+        self._tests_published_at = changes
+
+    def _changes_of_tests(self) -> dict[tuple[str, str], int | None]:
+        judge = self._worker.judge
+        return {(name, key): judge.experiments[name].changed_at.get(key) for name, key in judge.tests()}

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from streamer.arrays import Bools, Ints
-from streamer.config import Config
+from streamer.config import Config, Tap
 from streamer.engine import codec
 from streamer.engine.fold.events import Events
 from streamer.engine.fold.reader import Reader
@@ -49,11 +49,11 @@ class Fold:
     """
 
     def __init__(self, config: Config, source: str, writer: str, *, is_live: bool = True, max_lead: int = HOUR) -> None:
-        self._name, self._source, self._metrics = source, config.sources[source], config.metrics_of(source)
+        self._name, self._source, self._taps = source, config.sources[source], config.taps_of(source)
         self._ids = (f"{writer}.{number}" for number in count())
         self._is_live, self._max_lead = is_live, max_lead
         self._events_per_cut = MAX_CUT_EVENTS
-        self.reader = Reader(self._source, self._metrics)
+        self.reader = Reader(self._source, self._taps)
 
     def entries(self, events: Events, next_offset: int, head: Head, now: int) -> Iterator[tuple[Folded, bytes]]:
         """A chain of encoded cuts, each within the size cap, that takes the partition to `next_offset`."""
@@ -75,8 +75,8 @@ class Fold:
         steps, is_late, latest = self._place_in_time(screening.times, timely, before.latest, now)
         step_numbers, distinct_steps = _number(steps)
         tallies = {
-            name: _tally(metric.fingerprint, screening.counted_by(number, name, metric), step_numbers, distinct_steps)
-            for number, (name, metric) in enumerate(self._metrics.items())
+            name: _tally(tap, screening, screening.counted_by(number, name, tap), step_numbers, distinct_steps)
+            for number, (name, tap) in enumerate(self._taps.items())
         }
         got_events = np.bincount(step_numbers[timely], minlength=len(distinct_steps)) > 0
         ends_gap = before.after_gap and bool(timely.any())
@@ -163,15 +163,20 @@ class Fold:
         return steps, is_late, None if reached[-1] == long_ago else int(reached[-1])
 
 
-def _tally(fingerprint: str, counted: Counted, step_numbers: Ints, steps: Ints) -> Tally:
-    group, pairs = _number(counted.key_numbers * len(steps) + step_numbers[counted.rows])
-    key_numbers, step_of_pair = np.divmod(pairs, len(steps))
+def _tally(tap: Tap, screening: Screening, counted: Counted, step_numbers: Ints, steps: Ints) -> Tally:
+    if tap.subject_field:
+        statistics = [screening.times[counted.rows].astype(np.float64), counted.value]
+        subjects, ones = screening.subjects(tap.subject_field)[counted.rows], np.ones(len(counted.value), np.int64)
+        rows = Rows(counted.key_numbers, steps[step_numbers[counted.rows]], ones, statistics, subjects)
+    else:
+        group, pairs = _number(counted.key_numbers * len(steps) + step_numbers[counted.rows])
+        key_numbers, step_of_pair = np.divmod(pairs, len(steps))
+        pooled = tap.inference.observe(counted.value, counted.extent).pooled(group, len(pairs))
+        rows = Rows(key_numbers, steps[step_of_pair], np.bincount(group, minlength=len(pairs)), pooled.columns)
     # Only the labels of counted events may reach the log.
-    streams, used_keys = _number(key_numbers)
+    streams, used_keys = _number(rows.stream)
     keys = counted.keys.take(used_keys).to_numpy(zero_copy_only=False).tolist()
-    statistics = counted.statistics.pooled(group, len(pairs))
-    rows = Rows(streams, steps[step_of_pair], np.bincount(group, minlength=len(pairs)), statistics.columns)
-    return Tally(fingerprint, keys, hash_keys(keys), rows)
+    return Tally(tap.fingerprint, keys, hash_keys(keys), rows.moved(streams))
 
 
 def _number(values: Ints) -> tuple[Ints, Ints]:

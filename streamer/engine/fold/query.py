@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from streamer.config import Metric, Source
+from streamer.config import Source, Tap
 from streamer.config.expressions import Field, Kind, parse_field
-from streamer.config.schema import EPOCH_UNITS, Time
-from streamer.times import MILLISECOND, SECOND, YEAR
+from streamer.config.schema import EPOCH_UNITS, SPREADSHEET, Time
+from streamer.times import DAY, MILLISECOND, SECOND, YEAR
 
 QUOTE_LENGTH = 40
 TIME = "time"
@@ -31,29 +31,30 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def fields_read(source: Source, metrics: Mapping[str, Metric]) -> list[tuple[Field, str]]:
+def fields_read(source: Source, taps: Mapping[str, Tap]) -> list[tuple[Field, str]]:
     """Each field, with each role in which it is read."""
     reads: list[tuple[Field, str]] = [(parse_field(source.time.field), TIME)] if source.time else []
-    for metric in metrics.values():
-        reads += [*metric.condition.reads, *metric.measure.reads, *metric.extent.reads]
-        reads += [(field, Kind.TEXT) for field in label_fields(metric)]
+    for tap in taps.values():
+        reads += [*tap.condition.reads, *tap.measure.reads, *tap.extent.reads]
+        reads += [(field, Kind.TEXT) for field in label_fields(tap)]
+        reads += [(parse_field(field), Kind.TEXT) for field in tap.required_fields]
     return list(dict.fromkeys(reads))
 
 
-def label_fields(metric: Metric) -> tuple[Field, ...]:
-    return tuple(parse_field(metric.by[name]) for name in metric.label_names)
+def label_fields(tap: Tap) -> tuple[Field, ...]:
+    return tuple(parse_field(tap.by[name]) for name in tap.label_names)
 
 
-def key_column(metric: Metric) -> str:
-    return "_".join(["key", *(field.column("of") for field in label_fields(metric))])
+def key_column(tap: Tap) -> str:
+    return "_".join(["key", *(field.column("of") for field in label_fields(tap))])
 
 
-def reading_query(source: Source, metrics: Mapping[str, Metric], *, careful: bool) -> str:
+def reading_query(source: Source, taps: Mapping[str, Tap], *, careful: bool) -> str:
     """Reads the column `value` of the table `events`, and yields a row for each of its rows.
 
     Without `careful` it is faster, but fails on an event that is not JSON, and knows only the usual spellings of time.
     """
-    reads = fields_read(source, metrics)
+    reads = fields_read(source, taps)
     fields = list(dict.fromkeys(field for field, _ in reads))
     is_object = "(starts_with(json, '{') OR regexp_matches(json, '^\\s*\\{'))"
     pointers = ", ".join(literal(field.pointer) for field in fields) or "'/_'"
@@ -74,7 +75,7 @@ def reading_query(source: Source, metrics: Mapping[str, Metric], *, careful: boo
         ["broken", *known],
         ["*", *doubles],
         ["*", *typed],
-        _outputs(reads, metrics),
+        _outputs(reads, taps),
     ]
     query = "events"
     for layer in layers:
@@ -82,7 +83,7 @@ def reading_query(source: Source, metrics: Mapping[str, Metric], *, careful: boo
     return query
 
 
-def _outputs(reads: list[tuple[Field, str]], metrics: Mapping[str, Metric]) -> list[str]:
+def _outputs(reads: list[tuple[Field, str]], taps: Mapping[str, Tap]) -> list[str]:
     outputs = {"broken": "broken"}
     for field, role in reads:
         text = field.column(Kind.TEXT)
@@ -93,12 +94,16 @@ def _outputs(reads: list[tuple[Field, str]], metrics: Mapping[str, Metric]) -> l
             read = outputs[TIME] if role == TIME else field.column(role)
             quote = f"CASE WHEN ({read}) IS NULL THEN left({text}, {QUOTE_LENGTH + 1}) END"
             outputs[field.column(f"unreadable_{role}")] = quote
-    for number, metric in enumerate(metrics.values()):
-        outputs[f"where_{number}"] = f"TRY(({metric.condition.sql})::BOOLEAN)"
-        outputs[f"value_{number}"] = f"TRY(({metric.measure.sql})::DOUBLE)"
-        outputs[f"extent_{number}"] = f"TRY(({metric.extent.sql})::DOUBLE)"
-        labels = ", chr(0), ".join(field.column(Kind.TEXT) for field in label_fields(metric))
-        outputs[key_column(metric)] = f"concat({labels})" if labels else "''"
+    for number, tap in enumerate(taps.values()):
+        outputs[f"where_{number}"] = f"TRY(({tap.condition.sql})::BOOLEAN)"
+        outputs[f"value_{number}"] = f"TRY(({tap.measure.sql})::DOUBLE)"
+        outputs[f"extent_{number}"] = f"TRY(({tap.extent.sql})::DOUBLE)"
+        labels = ", chr(0), ".join(field.column(Kind.TEXT) for field in label_fields(tap))
+        outputs[key_column(tap)] = f"concat({labels})" if labels else "''"
+        if tap.subject_field:
+            # MD5, because DuckDB's own hash may change between versions.
+            unit = parse_field(tap.subject_field)
+            outputs[unit.column("subject")] = f"(md5_number({unit.column(Kind.TEXT)}) & {2**63 - 1}::UHUGEINT)::BIGINT"
     return [f"{sql} AS {name}" for name, sql in outputs.items()]
 
 
@@ -114,6 +119,9 @@ def _typed(field: Field, role: str, time: Time | None, careful: bool) -> str:
 def _microseconds(text: str, number: str, time: Time, other_spellings: Sequence[Sequence[str]]) -> str:
     if time.format in EPOCH_UNITS:
         return f"TRY_CAST({number} * {EPOCH_UNITS[time.format]} AS BIGINT)"
+    if time.format == SPREADSHEET:
+        wall_clock = f"make_timestamp(TRY_CAST(({number} - 25569) * {DAY // MILLISECOND} AS BIGINT) * {MILLISECOND})"
+        return f"TRY(epoch_us({wall_clock}::TIMESTAMPTZ))"
     if time.format:
         return f"epoch_us(try_strptime(trim({text}), {literal(time.format)})::TIMESTAMPTZ)"
     # The unit follows from the size. Seconds reach the year 5138, and the finer units begin in 1973.

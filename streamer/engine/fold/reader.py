@@ -7,7 +7,7 @@ from functools import cache
 import duckdb
 import pyarrow as pa
 
-from streamer.config import Metric, Source
+from streamer.config import Source, Tap
 from streamer.config.expressions import Field, parse_field
 from streamer.engine.fold.query import TIME, fields_read, literal, reading_query
 
@@ -34,16 +34,16 @@ class _Input:
 
 
 class Reader:
-    def __init__(self, source: Source, metrics: Mapping[str, Metric]) -> None:
+    def __init__(self, source: Source, taps: Mapping[str, Tap]) -> None:
         self._input, self._connection = _Input(), _sealed_database().cursor()
         self._connection.execute(f"SET TimeZone = {literal(source.time.zone if source.time else 'UTC')}")
         self._connection.register("events", self._input)
         self._hopeful, self._careful = (
-            self._connection.sql(f"FROM {reading_query(source, metrics, careful=careful)}") for careful in (False, True)
+            self._connection.sql(f"FROM {reading_query(source, taps, careful=careful)}") for careful in (False, True)
         )
         self._unread_times = parse_field(source.time.field).column(f"unreadable_{TIME}") if source.time else None
         self._careful_reads_left = 0
-        self._never_seen = {field for field, _ in fields_read(source, metrics)}
+        self._never_seen = {field for field, _ in fields_read(source, taps)}
         self.objects_read = 0
 
     def read(self, values: pa.Array) -> pa.RecordBatch:

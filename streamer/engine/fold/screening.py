@@ -10,13 +10,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from streamer.arrays import Bools, Floats, Ints
-from streamer.config import Metric, Source
+from streamer.config import Source, Tap
 from streamer.config.expressions import Expression, Field, Kind, parse_field
 from streamer.engine.fold.events import Events
 from streamer.engine.fold.query import TIME, key_column
 from streamer.engine.fold.rejects import Rejects, quote
 from streamer.engine.log import LABEL_SEPARATOR
-from streamer.inference.statistics import Statistics
 from streamer.times import format_time
 
 MAX_LABEL_BYTES = 4096
@@ -38,7 +37,8 @@ class Counted:
     rows: Ints | slice
     keys: pa.Array
     key_numbers: Ints
-    statistics: Statistics
+    value: Floats
+    extent: Floats
 
 
 class Screening:
@@ -58,20 +58,23 @@ class Screening:
         self._is_ahead = self.times > latest_believable
         self.is_timely: Bools = has_time & ~self._is_ahead
 
-    def counted_by(self, number: int, name: str, metric: Metric) -> Counted:
+    def counted_by(self, number: int, name: str, tap: Tap) -> Counted:
         """`number` is the metric's place in the query."""
         value: Floats = self._column(f"value_{number}", np.nan)
         extent: Floats = self._column(f"extent_{number}", np.nan)
-        keys = self._keys(key_column(metric))
+        keys = self._keys(key_column(tap))
         key_numbers = keys.indices.to_numpy().astype(np.int64)
         undecided = _to_numpy(self._columns[f"where_{number}"].is_null())
-        self._reject(undecided, name, self._unreadable(metric.condition.reads))
+        self._reject(undecided, name, self._unreadable(tap.condition.reads))
         wanted = self._column(f"where_{number}", False) & self._is_object
-        wanted = self._reject(wanted, name if metric.missing == "reject" else None, self._absences(number, metric))
-        wanted = self._reject(wanted, name, self._impossibilities(metric, value, extent))
-        wanted = self._reject(wanted, name, _label_faults(metric, keys.dictionary, key_numbers))
+        wanted = self._reject(wanted, name if tap.missing == "reject" else None, self._absences(number, tap))
+        wanted = self._reject(wanted, name, self._impossibilities(tap, value, extent))
+        wanted = self._reject(wanted, name, _label_faults(tap, keys.dictionary, key_numbers))
         rows = slice(None) if wanted.all() else np.flatnonzero(wanted)
-        return Counted(rows, keys.dictionary, key_numbers[rows], metric.inference.observe(value[rows], extent[rows]))
+        return Counted(rows, keys.dictionary, key_numbers[rows], value[rows], extent[rows])
+
+    def subjects(self, field: str) -> Ints:
+        return self._column(parse_field(field).column("subject"), 0)
 
     def _reject(self, among: Bools, metric: str | None, faults: Iterator[Fault]) -> Bools:
         """What is left of `among`. An event gets its first reason only, and none without a `metric`."""
@@ -81,30 +84,29 @@ class Screening:
             among = among & ~faulty
         return among
 
-    def _absences(self, number: int, metric: Metric) -> Iterator[Fault]:
+    def _absences(self, number: int, tap: Tap) -> Iterator[Fault]:
         if self._time_field:
             yield from self._unreadable([(self._time_field, TIME)])
             yield self._missing(self._time_field, True)
-        for role, expression in (("value", metric.measure), ("extent", metric.extent)):
+        yield from (self._missing(parse_field(field), True) for field in tap.required_fields)
+        for role, expression in (("value", tap.measure), ("extent", tap.extent)):
             yield from self._unreadable(expression.reads)
             if self._columns[f"{role}_{number}"].null_count:
                 no_result = _to_numpy(self._columns[f"{role}_{number}"].is_null())
                 yield from (self._missing(field, no_result) for field, _ in expression.reads)
                 yield no_result, _always(f"{expression.text} has no value")
 
-    def _impossibilities(self, metric: Metric, value: Floats, extent: Floats) -> Iterator[Fault]:
+    def _impossibilities(self, tap: Tap, value: Floats, extent: Floats) -> Iterator[Fault]:
         def about(expression: Expression, numbers: Floats, words: str) -> Callable[[int], str]:
             return lambda row: f"{expression.text}: {numbers[row]:.15g} {words}"
 
         time_name = self._time_field or "the record's time"
         yield self._is_ahead, lambda row: f"{time_name}: {format_time(int(self.times[row]))} is far in the future"
         finite_value, finite_extent = np.isfinite(value), np.isfinite(extent)
-        yield ~finite_value, about(metric.measure, value, "is not a finite number")
-        yield ~finite_extent, about(metric.extent, extent, "is not a finite number")
-        for faulty, words in metric.inference.faults(
-            np.where(finite_value, value, 1), np.where(finite_extent, extent, 1)
-        ):
-            yield faulty, about(metric.measure, value, words)
+        yield ~finite_value, about(tap.measure, value, "is not a finite number")
+        yield ~finite_extent, about(tap.extent, extent, "is not a finite number")
+        for faulty, words in tap.inference.faults(np.where(finite_value, value, 1), np.where(finite_extent, extent, 1)):
+            yield faulty, about(tap.measure, value, words)
 
     def _unreadable(self, reads: Iterable[tuple[Field, str]]) -> Iterator[Fault]:
         for field, role in reads:
@@ -126,10 +128,10 @@ class Screening:
         return _to_numpy(column.fill_null(fill) if column.null_count else column)
 
 
-def _label_faults(metric: Metric, keys: pa.Array, key_numbers: Ints) -> Iterator[Fault]:
-    names = ", ".join(metric.label_names)
+def _label_faults(tap: Tap, keys: pa.Array, key_numbers: Ints) -> Iterator[Fault]:
+    names = ", ".join(tap.by.values())
     too_long = pc.greater(pc.binary_length(keys), MAX_LABEL_BYTES)
-    ambiguous = pc.greater(pc.count_substring(keys, LABEL_SEPARATOR), max(len(metric.by) - 1, 0))
+    ambiguous = pc.greater(pc.count_substring(keys, LABEL_SEPARATOR), max(len(tap.by) - 1, 0))
     for faulty, words in ((too_long, f"longer than {MAX_LABEL_BYTES} bytes"), (ambiguous, "holds a NUL character")):
         if faulty.true_count:
             yield _to_numpy(faulty)[key_numbers], _always(f"{names}: {words}")

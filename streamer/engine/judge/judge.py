@@ -1,17 +1,19 @@
 """Follows the log for a set of shards."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from copy import deepcopy
+from typing import cast
 
 import numpy as np
 
 from streamer.config import Config
 from streamer.engine.clock import SourceClock
+from streamer.engine.judge.experiments.experiment import ExperimentJudge
 from streamer.engine.judge.metric import MetricJudge
-from streamer.engine.judge.records import Record, rejected_records, withdrawn
-from streamer.engine.judge.snapshot import SavedMetric, Snapshot
+from streamer.engine.judge.records import Record, rejected_records, shard_of, withdrawn
+from streamer.engine.judge.snapshot import SavedExperiment, SavedMetric, Snapshot
 from streamer.engine.judge.view import View
-from streamer.engine.log import Cut, Entry
+from streamer.engine.log import Cut, Entry, Tally
 from streamer.errors import StateError
 from streamer.times import format_duration
 
@@ -25,8 +27,16 @@ class Judge:
     Each shard joins when the log reaches its snapshot. One without a snapshot needs the log from its start.
     """
 
-    def __init__(self, config: Config, shards: Sequence[int], snapshots: Sequence[Snapshot] = ()) -> None:
-        self._config, self.shards = config, sorted(shards)
+    def __init__(
+        self,
+        config: Config,
+        shards: Sequence[int],
+        snapshots: Sequence[Snapshot] = (),
+        *,
+        untimed: Collection[str] = (),
+    ) -> None:
+        """`untimed` are the sources whose steps are only batches of rows."""
+        self._config, self.shards, self._untimed = config, sorted(shards), untimed
         self._waiting = sorted(snapshots, key=lambda snapshot: -snapshot.offset)
         self._holds_shard = np.zeros(config.shards, bool)
         self._holds_shard[list({*shards} - {snapshot.shard for snapshot in snapshots})] = True
@@ -37,7 +47,11 @@ class Judge:
             for name, metric in config.metrics.items()
         }
         self._records: list[Record] = []
-        self._restarted_metrics: set[str] = set()
+        self._restarted: set[str] = set()
+        self.experiments: dict[str, ExperimentJudge] = {}
+        """Those on the shards that it holds."""
+        for shard in np.flatnonzero(self._holds_shard).tolist():
+            self._take_experiments(shard, {})
         self.offset = 0 if self._holds_shard.any() or not snapshots else self._waiting[-1].offset
         """The next entry of the log."""
         self._join_shards()
@@ -67,7 +81,8 @@ class Judge:
         return bool(self._holds_shard[0])
 
     def is_backed_up(self, source: str) -> bool:
-        return sum(len(metric.pending) for metric in self._metrics_of(source)) > MAX_PENDING_ROWS
+        rows = sum(len(metric.pending) for metric in self._metrics_of(source))
+        return rows + sum(each.pending_rows for each in self._experiments_of(source)) > MAX_PENDING_ROWS
 
     def views(self) -> list[View]:
         closed = ((metric, self._closed[str(metric.metric.source)]) for metric in self._metrics.values())
@@ -76,13 +91,29 @@ class Judge:
     def latest_alerts(self) -> list[Record]:
         """The last record of each alert on each stream."""
         alerts = (alert for metric in self._metrics.values() for alert in metric.alerts)
-        return [record for alert in alerts for record in alert.latest.values()]
+        records = [record for alert in alerts for record in alert.latest.values()]
+        return records + [record for experiment in self.experiments.values() for record in experiment.alerts]
+
+    def tests(self) -> list[tuple[str, str]]:
+        """Each experiment's name, with the key of each of its label sets."""
+        return [
+            (name, key)
+            for name in self._config.experiments
+            if name in self.experiments
+            for key in self.experiments[name].keys
+        ]
+
+    def experiment_record(self, name: str, key: str) -> Record:
+        return self.experiments[name].record(key, self.clocks[self._config.source_of(name)].time)
 
     def notices(self) -> Iterator[str]:
         """What the user should be told, once."""
+        for place in self._restarted:
+            yield f"{place} now counts something else than the stored state did, so it starts afresh"
+        for name, experiment in self.experiments.items():
+            if experiment.refusal:
+                yield f"experiments.{name} has stopped counting: {experiment.refusal}"
         for name, metric in self._metrics.items():
-            if name in self._restarted_metrics:
-                yield f"metrics.{name} now counts something else than the stored state did, so it starts afresh"
             if metric.roster.has_overflowed:
                 yield (
                     f"metrics.{name} has more label sets than max_streams allows; "
@@ -95,7 +126,8 @@ class Judge:
         assert not self._records
         assert all(step == self.clocks[source].open_step for source, step in self._closed.items())
         metrics = {name: metric.save(shard) for name, metric in self._metrics.items()}
-        return Snapshot(shard, self._config.shards, self.offset, self.clocks, metrics, undelivered or {})
+        experiments = {name: self.experiments[name].save() for name in self._experiments_on(shard)}
+        return Snapshot(shard, self._config.shards, self.offset, self.clocks, metrics, experiments, undelivered or {})
 
     def _accept(self, cut: Cut, clock: SourceClock) -> None:
         if cut.blind_until is not None:
@@ -106,7 +138,14 @@ class Judge:
             if tally and tally.fingerprint == metric.metric.fingerprint:
                 metric.add(tally, self._holds_shard, clock.open_step)
             elif tally:
-                self._restarted_metrics.add(metric.name)
+                self._restarted.add(f"metrics.{metric.name}")
+        for experiment in self._experiments_of(cut.source):
+            tallies = {part: cut.tallies.get(experiment.name + part) for part in experiment.config.taps}
+            if all(
+                tally and tally.fingerprint == experiment.config.taps[part].fingerprint
+                for part, tally in tallies.items()
+            ):
+                experiment.add(cast(dict[str, Tally], tallies), clock.open_step)
         clock.record(cut)
         if self.reports_on_sources:
             self._records += rejected_records(cut.source, cut.rejections)
@@ -117,6 +156,8 @@ class Judge:
             for start, end, is_blind in _runs_to_close(self.clocks[source], closed):
                 for metric in self._metrics_of(source):
                     records += metric.close(start, end, is_blind=is_blind)
+                for experiment in self._experiments_of(source):
+                    records += experiment.close(end)
                 self._closed[source] = end
         self._records += sorted((record for record in records if record["type"] == "alert"), key=alert_order)
         self._records += [record for record in records if record["type"] != "alert"]
@@ -132,6 +173,24 @@ class Judge:
                 self._holds_shard[snapshot.shard] = True
                 for name, saved in snapshot.metrics.items():
                     self._restore(name, saved)
+                self._take_experiments(snapshot.shard, snapshot.experiments)
+
+    def _take_experiments(self, shard: int, stored: dict[str, SavedExperiment]) -> None:
+        for name in self._experiments_on(shard):
+            config, source, saved = self._config.experiments[name], self._config.source_of(name), stored.get(name)
+            if saved and saved.fingerprint != config.fingerprint:
+                self._restarted.add(f"experiments.{name}")
+                saved = None
+            step_length, is_timed = self._config.sources[source].step, source not in self._untimed
+            self.experiments[name] = ExperimentJudge(name, config, step_length, saved, is_timed=is_timed)
+
+    def _experiments_on(self, shard: int) -> list[str]:
+        return [
+            name for name in self._config.experiments if shard_of({"experiment": name}, self._config.shards) == shard
+        ]
+
+    def _experiments_of(self, source: str) -> list[ExperimentJudge]:
+        return [experiment for experiment in self.experiments.values() if experiment.config.source == source]
 
     def _restore(self, name: str, saved: SavedMetric) -> None:
         kept_alerts: set[str] = set()
@@ -139,7 +198,7 @@ class Judge:
             if metric.metric.fingerprint == saved.fingerprint:
                 kept_alerts = metric.restore(saved)
             else:
-                self._restarted_metrics.add(name)
+                self._restarted.add(f"metrics.{name}")
         self._records += [
             withdrawn(record, self.clocks[saved.source].time or 0, "removed", "its rule has been changed or removed")
             for alert in saved.alerts.keys() - kept_alerts

@@ -1,5 +1,7 @@
 """The partial sums of steps that are still open."""
 
+import sys
+
 import numpy as np
 
 from streamer.arrays import Bools, Ints
@@ -7,24 +9,33 @@ from streamer.engine.log import Rows
 
 
 class Pending:
-    def __init__(self, statistic_count: int) -> None:
+    def __init__(self, statistic_count: int, *, has_subjects: bool = False) -> None:
         nothing = np.zeros(0, np.int64)
-        self._none = Rows(nothing, nothing, nothing, [np.zeros(0)] * statistic_count)
+        self._none = Rows(nothing, nothing, nothing, [np.zeros(0)] * statistic_count, nothing if has_subjects else None)
         self._parts: list[Rows] = []
+        self._first_step = sys.maxsize
+        """No row is from before it."""
 
     def __len__(self) -> int:
         return sum(map(len, self._parts))
 
-    def add(self, rows: Rows, slots: Ints, open_step: int | None = None) -> None:
+    def add(self, rows: Rows, slots: Ints | None = None, open_step: int | None = None) -> None:
         """`slots` says where the rows' streams are held. Late rows go to the first step that is still open."""
         if len(rows):
-            step = rows.step if open_step is None else np.maximum(rows.step, open_step)
-            self._parts.append(Rows(slots[rows.stream], step, rows.observations, rows.statistics))
+            step = None if open_step is None else np.maximum(rows.step, open_step)
+            self._parts.append(rows.moved(rows.stream if slots is None else slots[rows.stream], step))
+            self._first_step = min(self._first_step, int(self._parts[-1].step.min()))
+
+    def all(self) -> Rows:
+        return Rows.concatenate([self._none, *self._parts])
 
     def first_step(self, default: int) -> int:
-        return min([default, *(int(rows.step.min()) for rows in self._parts)])
+        return min(default, self._first_step)
 
     def take_before(self, end: int) -> Rows:
+        if end <= self._first_step:
+            return self._none
+        self._first_step = end
         due, waiting = [self._none], []
         for rows in self._parts:
             is_due = rows.step < end
@@ -45,9 +56,7 @@ class Pending:
     def of_slots(self, is_wanted: Bools) -> Rows:
         """The rows of those slots, whose streams are numbered among them."""
         rows = Rows.concatenate([self._none, *(rows[is_wanted[rows.stream]] for rows in self._parts)])
-        return Rows(
-            np.searchsorted(np.flatnonzero(is_wanted), rows.stream), rows.step, rows.observations, rows.statistics
-        )
+        return rows.moved(np.searchsorted(np.flatnonzero(is_wanted), rows.stream))
 
     def keep_slots(self, is_kept: Bools) -> None:
         rows = self.of_slots(is_kept)

@@ -8,13 +8,14 @@ from typing import Any, TypeAlias
 from streamer.alerts import wording
 from streamer.alerts.rule import Transitions
 from streamer.config import Alert, Metric
+from streamer.config.metrics import Counting
 from streamer.engine.log import LABEL_SEPARATOR, Rejection, hash_keys
 from streamer.times import format_duration, format_time
 
 Record: TypeAlias = dict[str, Any]
 
 
-def labels_of(metric: Metric, key: str) -> dict[str, str]:
+def labels_of(metric: Counting, key: str) -> dict[str, str]:
     values = dict(zip(metric.label_names, key.split(LABEL_SEPARATOR), strict=False))
     return {name: values[name] for name in metric.by}
 
@@ -43,7 +44,8 @@ def tombstone(name: str, metric: Metric, key: str) -> Record:
 
 
 def shard_of(record: Record, shard_count: int) -> int:
-    key = LABEL_SEPARATOR.join(value for _, value in sorted(record["labels"].items()))
+    """An experiment lives on the shard of its name."""
+    key = record.get("experiment") or LABEL_SEPARATOR.join(value for _, value in sorted(record["labels"].items()))
     return int(hash_keys([key])[0]) % shard_count
 
 
@@ -75,17 +77,17 @@ def alert_records(
             "interval": [lower, upper],
         }
         extras = {"alert_labels": settings.alert_labels, "annotations": settings.annotations_for(labels)}
-        records.append(_identified(record | {"explanation": _explanation(record, metric, settings)} | extras))
+        records.append(identified(record | {"explanation": _explanation(record, metric, settings)} | extras))
     return records
 
 
 def withdrawn(firing: Record, time: int, reason: str, explanation: str) -> Record:
     """The resolution of an alert that ends for another reason than its data."""
     changes = {"state": "resolved", "reason": reason, "time": format_time(time), "explanation": explanation}
-    return _identified(firing | changes)
+    return identified(firing | changes)
 
 
-def _identified(record: Record) -> Record:
+def identified(record: Record) -> Record:
     """No float goes into the id, since floats agree between runs only to rounding."""
     identity = json.dumps([record[key] for key in ("metric", "alert", "labels", "state", "time")], sort_keys=True)
     digest = hashlib.sha256(identity.encode()).hexdigest()[:32]

@@ -51,7 +51,7 @@ class Roster:
         self._streams.table["is_overflow"][slots] = True
         stream = rows.stream.copy()
         stream[refused] = slots[place]
-        return Rows(stream, rows.step, rows.observations, rows.statistics)
+        return rows.moved(stream)
 
     def separate_lives(self, rows: Rows, end: int) -> tuple[Rows, Ints]:
         """Gives a spare slot to each stream that expires and whose key then returns.
@@ -67,7 +67,7 @@ class Roster:
         slot[is_former] = self._streams.lend(slot[is_former], moves_state=spells.is_carried[is_former])
         last_steps = np.full(len(self._streams.table), NEVER)
         last_steps[slot] = np.where(spells.last_step < end, spells.last_step, NEVER)
-        return Rows(slot[spells.of_row], rows.step, rows.observations, rows.statistics), last_steps
+        return rows.moved(slot[spells.of_row]), last_steps
 
     def _spells(self, rows: Rows) -> Spells:
         table = self._streams.table

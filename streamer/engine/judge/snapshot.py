@@ -9,6 +9,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from streamer.alerts.rule import Records
+from streamer.arrays import Bools, Floats, Ints
 from streamer.engine import codec
 from streamer.engine.clock import SourceClock
 from streamer.engine.log import Rows
@@ -31,6 +32,38 @@ class SavedMetric(Struct, frozen=True):
     """The partial sums of steps that are still open."""
 
 
+class SavedSubjects(Struct, frozen=True):
+    hashes: Ints
+    cells: NDArray[np.int32]
+    is_in_two: Bools
+    times: Floats
+    """This and `sums` are of the last subjects, which have yet to count."""
+    sums: list[Floats]
+    cohort_steps: Ints
+    """The steps in which those were assigned, beside the number of all subjects after each."""
+    cohort_ends: Ints
+    strays: list[Rows]
+    """For each measure, the recent outcomes that had no assignment."""
+    counts: dict[str, int]
+
+    @classmethod
+    def empty(cls, measure_count: int) -> "SavedSubjects":
+        none, sums = np.zeros(0, np.int64), [np.zeros(0)] * measure_count
+        return cls(none, np.zeros(0, np.int32), np.zeros(0, bool), np.zeros(0), sums, none, none, [], {})
+
+
+class SavedExperiment(Struct, frozen=True):
+    source: str
+    fingerprint: str
+    cells: list[str] = []
+    admitted: list[int] = []
+    pending: dict[str, Rows] = {}
+    subjects: SavedSubjects | None = None
+    tests: dict[str, dict[str, Any]] = {}
+    alerts: list[dict[str, Any]] = []
+    refused_for: str | None = None
+
+
 class Snapshot(Struct, frozen=True):
     shard: int
     shard_count: int
@@ -38,6 +71,7 @@ class Snapshot(Struct, frozen=True):
     """The first entry of the log that it does not include."""
     clocks: dict[str, SourceClock]
     metrics: dict[str, SavedMetric]
+    experiments: dict[str, SavedExperiment]
     undelivered: dict[str, list[dict[str, Any]]]
     """Alert records, by receiver."""
 

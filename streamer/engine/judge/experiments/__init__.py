@@ -1,0 +1,1 @@
+"""Experiments in the judge: the join of subjects, the tests, and their records."""
