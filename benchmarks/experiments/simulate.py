@@ -34,14 +34,14 @@ def _config(model, better, margin, dispersion, end, min_steps):
     return validate_config({"shards": 1, "sources": {"s": {}}, "experiments": {"test": experiment}}, {})
 
 
-def play(run, *, better="higher", margin=None, dispersion="auto", end=None, min_steps=0):
+def play(run, *, better="higher", margin=None, dispersion="auto", end=None, min_steps=0, is_timed=True):
     """Hands the run to the engine's judge as a cut. Returns each alert as (step, arm or None, decision or verdict)."""
     config, (steps, arms) = _config(run.model, better, margin, dispersion, end, min_steps), run.subjects.shape
     step, arm = np.nonzero(run.subjects)
     keys = [str(each) for each in range(arms)]
     rows = Rows(arm, step, run.subjects[step, arm], run.statistics[step, arm].columns)
     tallies = {"test": Tally(config.taps_of("s")["test"].fingerprint, keys, hash_keys(keys), rows)}
-    judge = Judge(config, [0])
+    judge = Judge(config, [0], untimed=[] if is_timed else ["s"])
     judge.apply(0, Cut("s", "s/0", None, Progress(passed=steps), {"s": 1}, SECOND, tallies=tallies))
     return [
         (parse_time(each["time"]) // SECOND - 1, each["labels"].get("arm"), each["alert"]) for each in judge.settle()

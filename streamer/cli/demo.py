@@ -1,6 +1,7 @@
 """`streamer demo`: the embedded service on simulated shop traffic."""
 
 import asyncio
+import logging
 import tempfile
 from argparse import Namespace
 from contextlib import AsyncExitStack
@@ -32,6 +33,8 @@ VISITORS_PER_SECOND, CONVERSION = 400, {"old": 0.10, "new": 0.13}
 
 def main(arguments: Namespace) -> None:
     config = with_listen(parse_config(files("streamer.cli").joinpath("demo.yaml").read_text(), {}), arguments.listen)
+    # The alerts are printed, and need not be logged as well.
+    logging.getLogger("streamer").setLevel(logging.WARNING)
     with tempfile.TemporaryDirectory(prefix="streamer-") as directory:
         config = config.model_copy(update={"state_dir": Path(directory)})
         until_signalled(lambda stop: _serve(config, stop, may_move=not arguments.listen))

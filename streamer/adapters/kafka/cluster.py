@@ -1,7 +1,7 @@
 """A connection to Kafka: reading, writing and creating topics, each within a deadline."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -88,18 +88,22 @@ class Cluster:
 
     async def write(self, partition: TopicPartition, records: Iterable[tuple[bytes | None, bytes | None]]) -> int:
         """Writes (key, value) pairs in order, and returns the first one's offset once all are acknowledged."""
-        batches = [self._producer.create_batch()]
-        for key, value in records:
-            if batches[-1].append(key=key, value=value, timestamp=None) is None:
-                batches.append(self._producer.create_batch())
-                batches[-1].append(key=key, value=value, timestamp=None)
         offsets = []
-        for batch in batches:
+        for batch in self._batches(records):
             async with asyncio.timeout(DEADLINE_SECONDS):
                 sent = await self._producer.send_batch(batch, partition.topic, partition=partition.partition)
                 acknowledgement = await sent
             offsets.append(acknowledgement.offset if acknowledgement else -1)
         return int(offsets[0])
+
+    def _batches(self, records: Iterable[tuple[bytes | None, bytes | None]]) -> Iterator[Any]:
+        batch = self._producer.create_batch()
+        for key, value in records:
+            if batch.append(key=key, value=value, timestamp=None) is None:
+                yield batch
+                batch = self._producer.create_batch()
+                batch.append(key=key, value=value, timestamp=None)
+        yield batch
 
     async def member_count(self, group: str) -> int:
         async def ask() -> dict[str, int]:

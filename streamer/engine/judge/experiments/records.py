@@ -19,6 +19,7 @@ def change_record(name: str, experiment: Experiment, change: News, standing: Rec
     about = {"arm": change.arm, "guardrail": change.guardrail}
     arm = standing["arms"].get(change.arm or standing["winner"], {})
     figures = arm["guardrails"][change.guardrail] if change.guardrail else arm
+    lead = f"On the guardrail {change.guardrail}, {change.arm} is {change.after.replace('_', ' ')}. The test: "
     return identified(
         {
             "metric": name,
@@ -33,7 +34,7 @@ def change_record(name: str, experiment: Experiment, change: News, standing: Rec
             "probability": figures.get("probability_beats_control"),
             "estimate": figures.get("estimate"),
             "interval": figures.get("interval"),
-            "explanation": standing["explanation"],
+            "explanation": (lead if change.guardrail else "") + standing["explanation"],
             "alert_labels": experiment.alert_labels,
             "annotations": experiment.annotations_for(standing["labels"]),
         }
