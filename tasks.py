@@ -21,6 +21,8 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 SERVERS = {
     "java": "default-jdk-headless",
     "mvn": "maven",
+    "git": "git",
+    "curl": "curl",
     "prometheus": "prometheus",
     "prometheus-alertmanager": "prometheus-alertmanager",
 }

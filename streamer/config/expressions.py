@@ -176,7 +176,7 @@ def _operands(node: _Node, own: Kind) -> list[tuple[_Node, Kind]]:
         return [(test, test_kind) for test in tests] + [(branch, own) for branch in _branches(node)]
     if isinstance(node, _ORDERINGS):
         # '500' is the same number as 500.
-        kind = _shared_kind([child for child in children if not _is_numeral(child)]) or _NUMBER
+        kind = _NUMBER if any(map(_is_numeral, children)) else _shared_kind(children) or _NUMBER
     elif isinstance(node, _EQUALITIES):
         kind = _shared_kind(children) or _TEXT
     else:
