@@ -5,6 +5,7 @@ import zlib
 
 import numpy as np
 
+from benchmarks.detection.costs import cost_table, youth_table
 from benchmarks.detection.cusum import cusum_table
 from benchmarks.detection.prometheus import prometheus_table
 from benchmarks.detection.promises import change_table, threshold_table
@@ -16,13 +17,15 @@ TABLES = {
     "cusum": cusum_table,
     "prometheus": prometheus_table,
     "real": real_table,
+    "youth": youth_table,
+    "cost": cost_table,
 }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(TABLES)}; all by default")
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=1763)
     arguments = parser.parse_args()
     if unknown := set(arguments.tables) - set(TABLES):
         parser.error(f"no such table: {', '.join(sorted(unknown))}")

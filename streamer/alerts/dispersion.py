@@ -19,7 +19,7 @@ from streamer.inference.statistics import Moments, Statistics
 # The posterior's variance is about the mean of all its data, so a spread's noise is measured about a slow mean too.
 _CAUTION = Caution(
     count_margin=2.0,
-    birth_steps=70.0,
+    birth_steps=90.0,
     drift_steps=135.0,
     doubt_steps=6000.0,
     skew_observations=350.0,

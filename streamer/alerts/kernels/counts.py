@@ -12,7 +12,7 @@ from streamer.arrays import Floats
 FACTORS = (1.03, 1.125, 1.4, 2.0, 3.0, 5.0, 10.0, 30.0)
 """The alternatives, as multiples of the limit's rate or odds."""
 _SLACK_FACTORS = (1.0, 1.4, 2.5)
-_YOUTH_STEPS = 14.0
+_YOUTH_STEPS, _CLOCKED_YOUTH_STEPS = 14.0, 36.0
 _DOUBT_STEPS = 200.0
 """Up to this age, the surplus is probably the lesser part of the real one."""
 
@@ -33,9 +33,8 @@ class Counting(NamedTuple):
         factor, limit = np.power(FACTORS, np.array(directions)[:, None]), np.array(limits)[:, None]
         cost = np.log1p(limit * (factor - 1)) if is_proportion else limit * (factor - 1)
         birth_steps = caution.birth_steps if is_clocked and directions == [1] else 0.0
-        return cls(
-            is_proportion, caution.count_margin, _YOUTH_STEPS * (1 + is_clocked), birth_steps, np.log(factor), cost
-        )
+        youth_steps = _CLOCKED_YOUTH_STEPS if is_clocked else _YOUTH_STEPS
+        return cls(is_proportion, caution.count_margin, youth_steps, birth_steps, np.log(factor), cost)
 
     def noise_fields(self) -> Fields:
         return [("eventful_steps", np.int64)]
@@ -74,7 +73,7 @@ class Counting(NamedTuple):
     ) -> float:
         textbook: float = self.gain[side, alternative] * step.total - self.cost[side, alternative] * step.weight
         is_silence = step.total == 0 and not self.is_proportion
-        return textbook / dispersion if is_silence else damped(textbook / dispersion, dispersion)
+        return textbook / dispersion if is_silence else _damped(textbook / dispersion, dispersion)
 
     @method
     def tamed(self, stream: Stream, step: Step, limit: float, dispersion: float) -> Step:
@@ -87,8 +86,8 @@ class Counting(NamedTuple):
 
     @method
     def evidence(self, stream: Stream, weight: float, total: float, level: float, dispersion: float) -> float:
-        failures = deviance(weight - total, weight * (1 - level)) if self.is_proportion else 0.0
-        return (deviance(total, weight * level) + failures) / dispersion
+        failures = _deviance(weight - total, weight * (1 - level)) if self.is_proportion else 0.0
+        return (_deviance(total, weight * level) + failures) / dispersion
 
     @method
     def gather(self, stream: Stream, side: int, onset: int, row: Row) -> None:
@@ -100,7 +99,7 @@ class Counting(NamedTuple):
 
 
 @compiled
-def damped(evidence: float, dispersion: float) -> float:
+def _damped(evidence: float, dispersion: float) -> float:
     """Bursty streams also spike, so the burstier a stream is, the less a single step of it can prove."""
     knee = 0.6 + 4 / (dispersion - 1) if dispersion > 1 else math.inf
     return knee * (1 + math.log(evidence / knee)) if evidence > knee else evidence
@@ -113,5 +112,5 @@ def multiplied(level: float, factor: float, is_proportion: bool) -> float:
 
 
 @compiled
-def deviance(count: float, expected: float) -> float:
+def _deviance(count: float, expected: float) -> float:
     return expected - count + (count * math.log(count / expected) if count > 0 else 0.0)

@@ -17,9 +17,10 @@ from streamer.alerts.kernels.rows import Rows, silent_steps
 
 SHARES = (0.03, 0.05, 0.1, 0.3, 0.12, 0.3, 0.07, 0.03)
 """The prior on the alternatives."""
-LEAST_EVIDENCE = 3.0
+_LEAST_EVIDENCE = 3.0
 """Odds also grow by the mere passing of steps, so the data since the onset must speak for themselves: 20 to 1."""
 _CLEAR_CHANGE = 1
+"""The middle guess at an onset."""
 _MOST_LOG_GROWTH = 200.0
 _MOST_ODDS = 1e100
 
@@ -160,7 +161,7 @@ def _convincing_onset(
 
     A recovery must also be far from the incident, so that a marginal breach does not flap while a gross one ends fast.
     """
-    best, most, limit = -1, LEAST_EVIDENCE, settings.limits[side]
+    best, most, limit = -1, _LEAST_EVIDENCE, settings.limits[side]
     for onset in range(ONSETS):
         weight, total = stream["since_weight"][side, onset] + silence, stream["since_total"][side, onset]
         evidence = family.evidence(stream, weight, total, limit, dispersion) if weight > 0 else 0.0

@@ -12,11 +12,11 @@ from streamer.alerts.kernels.family import ONSETS, Caution, Fields, Row, Step
 from streamer.alerts.kernels.jit import Stream, compiled, method
 from streamer.alerts.kernels.noise import LAST, SCALES, THIS
 
-EFFECTS = (0.01, 0.03, 0.1, 0.25, 0.6, 1.5, 4.0, 12.0)
+_EFFECTS = (0.01, 0.03, 0.1, 0.25, 0.6, 1.5, 4.0, 12.0)
 """The alternatives, in standard deviations beyond the limit."""
-MOST_GAIN = 200.0
+_MOST_GAIN = 200.0
 """The most that one bet multiplies the odds by, so that it takes several outliers in a row to fire."""
-OBSERVATIONS_PER_BET = 3.0
+_OBSERVATIONS_PER_BET = 3.0
 _SLACK_EFFECTS = (0.0, 0.25, 1.0)
 _MEMORY_STEPS = 4096
 _MOST_SURPRISE = 1024.0
@@ -110,12 +110,12 @@ class Measuring(NamedTuple):
         variance = self.variance_for(stream, lead)
         bets = 1.0
         if not self.is_spread:
-            bets = max(step.weight / (OBSERVATIONS_PER_BET * dispersion), 1.0)
+            bets = max(step.weight / (_OBSERVATIONS_PER_BET * dispersion), 1.0)
             if lead > 0:
                 # A mean that one outlier has raised comes with a spread that gives it away.
                 variance = max(variance, step.squares / step.weight)
-        stake = EFFECTS[alternative] * step.weight / bets
-        return bets * log_bet(stake * lead / math.sqrt(variance * dispersion), stake * EFFECTS[alternative])
+        stake = _EFFECTS[alternative] * step.weight / bets
+        return bets * _log_bet(stake * lead / math.sqrt(variance * dispersion), stake * _EFFECTS[alternative])
 
     @method
     def variance_for(self, stream: Stream, lead: float) -> float:
@@ -160,10 +160,10 @@ class Measuring(NamedTuple):
 
 
 @compiled
-def log_bet(gain: float, variance: float) -> float:
+def _log_bet(gain: float, variance: float) -> float:
     """A loss takes the reciprocal of the same gain, which is below the quadratic and keeps falling."""
     growth = math.log1p(abs(gain) + gain * gain / 2)
-    return min(math.copysign(growth, gain) - math.log1p(variance / 2), math.log(MOST_GAIN))
+    return min(math.copysign(growth, gain) - math.log1p(variance / 2), math.log(_MOST_GAIN))
 
 
 @compiled
