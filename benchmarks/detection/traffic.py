@@ -16,6 +16,8 @@ class Case(NamedTuple):
     draw: Callable
     null: float = 1.0
     """The level at which false alarms are counted."""
+    fools_guard: bool = False
+    """Its first steps too often look just like a steady stream in breach."""
 
     def level(self, factor):
         """That many times the limit, in the direction of the breach."""
@@ -103,12 +105,15 @@ def _autoregressive(random, streams, length, correlation):
 
 
 CASES = [
-    Case("Poisson, 1 a step", rate(), "rate > 1", poisson(1)),
+    Case("Poisson", rate(), "rate > 1", poisson(1)),
+    Case("negative binomial, variance 1.2 × mean", rate(), "rate > 0.1", negative_binomial(0.1, 1.2)),
     Case("negative binomial, variance 3 × mean", rate(), "rate > 1", negative_binomial(1, 3)),
     Case("negative binomial, variance 10 × mean", rate(), "rate > 1", negative_binomial(1, 10)),
-    Case("negative binomial, variance 10 × mean, 20 a step", rate(), "rate < 20", negative_binomial(20, 10)),
+    Case("negative binomial, variance 10 × mean", rate(), "rate < 1", negative_binomial(1, 10), fools_guard=True),
+    Case("negative binomial, variance 10 × mean", rate(), "rate < 20", negative_binomial(20, 10)),
     Case("bursts of 10 steps to 3 × the limit, mean half of it", rate(), "rate > 1", bursts(1), null=0.5),
-    Case("the same bursts, limit 10 a step", rate(), "rate > 10", bursts(10), null=0.5),
+    Case("the same bursts", rate(), "rate > 10", bursts(10), null=0.5, fools_guard=True),
+    Case("the same bursts, mean at the limit", rate(), "rate > 5", bursts(5), fools_guard=True),
     Case("binomial, 100 trials a step", PROPORTION, "proportion > 1%", binomial(0.01, 100)),
     Case("beta-binomial, variance 5 × binomial", PROPORTION, "proportion > 1%", beta_binomial(0.01, 200, 5)),
     Case("normal, 1 a step", NORMAL, "mean > 1", normal(1)),

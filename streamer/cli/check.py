@@ -111,7 +111,7 @@ def _threshold(name: str, alert: Alert, metric: Metric) -> Iterator[str]:
         yield "    Without its guard it makes no false-alarm promise: a stream at the limit will fire sooner or later."
     elif alert.hypothesis.quantity in ("sd", "variance") and alert.hypothesis.form != ">":
         yield f"    Of {_FLEET:,} healthy streams of normal values, at most {_FLEET * risk:g} are expected to fire."
-        yield "    Skewed values look calm between their rare large ones, and fire it more often."
+        yield "    Skewed values look calm between their rare large ones, and can fire it more often."
     elif metric.half_life:
         yield f"    Of {_FLEET:,} healthy streams, at most {_FLEET * risk:g} are expected to fire at any one step."
     else:

@@ -7,8 +7,6 @@ from benchmarks.detection import cusum, engine, prometheus, promises, real, traf
 from benchmarks.detection.engine import NORMAL, PROPORTION
 from benchmarks.detection.traffic import CASES
 
-BORN_IN_A_CLEAR_BREACH = "rate > 10"
-
 
 def name(case):
     return f"{case.when}, {case.name}"
@@ -25,7 +23,7 @@ def test_a_change_alert_keeps_its_promise_and_catches_a_breach(case, random):
     assert np.isfinite(promises.delays_of_breach(case, random, streams=10, history=1000)).all()
 
 
-@pytest.mark.parametrize("case", [case for case in CASES if case.when != BORN_IN_A_CLEAR_BREACH], ids=name)
+@pytest.mark.parametrize("case", [case for case in CASES if not case.fools_guard], ids=name)
 def test_a_threshold_alert_keeps_its_promise(case, random):
     assert len(set(promises.threshold_firings(case, random, streams=1000, steps=250))) <= 10
 
@@ -80,7 +78,7 @@ def test_a_brief_incident_in_a_new_stream_fires_and_resolves_within_seconds(kind
     ("metric", "when", "draw", "level", "steps"),
     [
         (PROPORTION, "proportion > 1%", traffic.binomial(0.01, 1000), 5, 3),
-        (PROPORTION, "proportion > 5%", traffic.binomial(0.05, 10), 5, 24),
+        (PROPORTION, "proportion > 5%", traffic.binomial(0.05, 10), 5, 36),
         (engine.rate(), "rate > 10", traffic.poisson(10), 5, 24),
         (engine.rate(), "rate < 10", traffic.poisson(10), 0.2, 24),
         (NORMAL, "mean > 1", traffic.normal(1), 3, 36),

@@ -61,7 +61,9 @@ class Counting(NamedTuple):
         age = float(stream["eventful_steps"]) + 1
         birth = self.birth_steps / age
         youth = self.youth_steps / age + birth * birth * birth
-        return 1 + youth + surplus * (self.margin + min(surplus, 1.0) * _DOUBT_STEPS / age)
+        # Rare clumps of events have a heavier tail than their small surplus suggests.
+        clumps = min(4 * surplus, 1.0)
+        return 1 + youth + clumps + surplus * (self.margin + min(surplus, 1.0) * _DOUBT_STEPS / age)
 
     @method
     def unit_variance(self, stream: Stream) -> float:
