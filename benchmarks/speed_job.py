@@ -46,7 +46,7 @@ def write_config(directory, name, address, topic, alert=CHANGE):
     metric = {"model": "proportion", "value": "status >= 500", "by": ["service", "region"], "half_life": "never"}
     config = {
         "name": name,
-        "kafka": {"bootstrap": address},
+        **({"kafka": {"bootstrap": address}} if address else {}),
         "sources": {topic: {"time": "ts"}},
         "metrics": {"errors": metric | {"alerts": {"high": alert} if alert else {}}},
     }

@@ -10,7 +10,7 @@ BASE = {"arrays", "times", "errors"}
 MAY_IMPORT = {
     "inference": BASE,
     "library": BASE | {"inference"},
-    "alerts": BASE | {"inference"},
+    "alerts": BASE | {"inference", "jit"},
     "experiments": BASE | {"inference", "library", "alerts"},
     "config": BASE | {"inference", "alerts", "experiments"},
     "engine": BASE | {"inference", "alerts", "experiments", "config"},

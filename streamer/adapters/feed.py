@@ -11,19 +11,20 @@ from streamer.engine.clock import SourceClock
 from streamer.engine.fold.events import Events
 from streamer.engine.fold.fold import Fold, Folded, Head
 from streamer.engine.fold.silence import Silence
-from streamer.engine.log import Cut
+from streamer.engine.log import Cut, Doubt, Entry
 from streamer.times import SECOND
 
 log = logging.getLogger(__name__)
 
 _LONGEST_LOOK = 2 * SECOND
 """A longer gap between two looks means that the worker was not watching."""
+_RECOVERY = 5 * SECOND
 _FAIR_SAMPLE, _FAIR_WAIT = 1000, 5 * SECOND
 
 
 class Feed:
     def __init__(self, config: Config, source: str) -> None:
-        self.source = source
+        self.source, self._step = source, config.sources[source].step
         self.fold = Fold(config, source, writer=secrets.token_hex(8))
         self._silences: dict[str, Silence] = defaultdict(lambda: Silence(config.sources[source]))
         self._last_looks: dict[str, int] = {}
@@ -31,9 +32,12 @@ class Feed:
         self._has_reported = False
 
     def take(self, events: Events, next_offset: int, head: Head) -> list[tuple[Folded, bytes]]:
-        self.found_busy(head.partition)
         self._first_event_at = self._first_event_at or monotonic()
-        return list(self.fold.entries(events, next_offset, head, now()))
+        pieces = list(self.fold.entries(events, next_offset, head, now()))
+        # Junk has no time, so a partition that gets nothing else is as good as idle.
+        if any(folded.cut.event_steps is not None and len(folded.cut.event_steps) for folded, _ in pieces):
+            self.found_busy(head.partition)
+        return pieces
 
     def found_busy(self, partition: str) -> None:
         self._silences[partition].end()
@@ -49,13 +53,25 @@ class Feed:
 
     def vouch(self, head: Head, passed: int) -> Cut | None:
         is_gain = head.progress.passed is None or passed > head.progress.passed
-        return self.fold.vouch(head, passed) if is_gain else None
+        return self.fold.vouch(head, passed, now()) if is_gain else None
 
-    def close_last_step(self, head: Head, clock: SourceClock) -> Cut | None:
+    def close_last_step(self, heads: list[Head], clock: SourceClock) -> list[Entry | None]:
         """For a drain. A step that has not begun stays open."""
         if clock.last_step is None:
-            return None
-        return self.vouch(head, min(clock.last_step, now() // clock.step_length) + 1)
+            return []
+        present = now() // self._step
+        last = min(clock.last_step, present)
+        # The rest of a step that is still running will be late, and so swell the next one.
+        doubt = (
+            Doubt(self.source, last, last + 2)
+            if last == present
+            else Doubt(self.source, last, last + 1, is_blind=False)
+        )
+        return [doubt, *(self.vouch(head, last + 1) for head in heads)]
+
+    def outage(self, start: int, end: int) -> Doubt:
+        """For a time in which events could not be sent. Senders take a while to find that it is over."""
+        return Doubt(self.source, start // self._step, (end + _RECOVERY) // self._step + 1)
 
     def report_absent_fields(self, *, is_final: bool = False) -> None:
         """Once, when enough events have come to tell a typo from an optional field."""

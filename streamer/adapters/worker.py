@@ -13,7 +13,7 @@ from streamer.engine import codec
 from streamer.engine.judge.judge import Judge
 from streamer.engine.judge.records import Record
 from streamer.engine.judge.snapshot import Snapshot
-from streamer.engine.log import Cut, Entry, Release
+from streamer.engine.log import Entry, Release
 from streamer.engine.paging import MAX_QUEUED, Pager
 from streamer.errors import StateError
 from streamer.times import SECOND
@@ -159,7 +159,7 @@ class Worker:
                 raise StateError(f"entry {offset} of the delta log is damaged: {error}") from None
             if isinstance(entry, Release):
                 self._released |= dict.fromkeys(entry.shards, entry.offset)
-            self._has_unsaved_cuts |= isinstance(entry, Cut)
+            self._has_unsaved_cuts |= not isinstance(entry, Release)
             self.judge.apply(offset, entry)
         self._outbox += self.judge.settle()
         for notice in sorted({*self.judge.notices()} - self._notices_given):
@@ -171,7 +171,8 @@ class Worker:
         alerts = [record for record in self._outbox if record["type"] == "alert"]
         self._outbox, self._has_unsaved_records = [], True
         given_up = self.pager.given_up
-        self.pager.offer(alerts, now())
+        # Age is as of when the log was written, so that after a restart an alert goes the way that it went before.
+        self.pager.offer(alerts, max(clock.written_at for clock in self.judge.clocks.values()))
         if self.pager.given_up > given_up:
             log.error("a receiver is more than %d alerts behind; giving up on the oldest", MAX_QUEUED)
         for alert in alerts[:10]:

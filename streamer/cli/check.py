@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from streamer.adapters.config_file import load_config
 from streamer.alerts import wording
 from streamer.alerts.forecast import Breach, Forecast
+from streamer.cli.experiment_words import describe_experiment
 from streamer.cli.terminal import printable
 from streamer.config import Alert, Config, Metric
 from streamer.config.rules import build_rule, build_watch
@@ -34,12 +35,18 @@ def describe(config: Config) -> Iterator[str]:
         for metric_name, metric in config.metrics_of(name).items():
             yield ""
             yield from _metric(metric_name, metric, config.sources[name].step)
+        for experiment_name, experiment in config.experiments_of(name).items():
+            yield ""
+            yield from describe_experiment(experiment_name, experiment)
+    for receiver in config.receivers:
+        yield ""
+        yield f"Alerts go to {receiver}."
 
 
 def _source(config: Config, name: str) -> Iterator[str]:
     source = config.sources[name]
     if name not in config.used_sources:
-        yield f"Source {name} is not read, since no metric uses it."
+        yield f"Source {name} is not read, since nothing uses it."
         return
     way_in = f"the topic {' and '.join(config.topics_of(name))}" if config.kafka else f"POST /api/v1/events/{name}"
     time = (

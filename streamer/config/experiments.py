@@ -77,7 +77,18 @@ class Experiment(Measure, Counting, Annotations):
     @cached_property
     def fingerprint(self) -> str:
         """Changes exactly when subjects counted earlier would mean something else."""
-        return digest([self.control, self.within, [(name, tap.fingerprint) for name, tap in self.taps.items()]])
+        return digest(
+            [self.control, self.within, self.start, [(name, tap.fingerprint) for name, tap in self.taps.items()]]
+        )
+
+    @cached_property
+    def rules(self) -> str:
+        """Changes exactly when decisions made earlier might not be made again."""
+        measures = [
+            (each.better, each.margin, each.dispersion, each.known_sd, each.known_mean)
+            for each in self.measures.values()
+        ]
+        return digest([measures, self.probability, sorted((self.split or {}).items()), self.min_duration, self.end])
 
     def _tap(self, measure: Measure, condition: str | None, **keys: Any) -> Tap:
         # Each part is on a line of its own, in case it ends in a comment.

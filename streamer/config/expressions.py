@@ -75,6 +75,8 @@ _ORDERINGS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 _EQUALITIES = (exp.EQ, exp.NEQ, exp.In, exp.Is, exp.NullSafeEQ, exp.NullSafeNEQ)
 _CHOICES = (exp.Paren, exp.Coalesce, exp.Nullif, exp.Case, exp.If)
 _PARTIAL = (exp.Div, exp.Mod, exp.Pow, exp.Sqrt, exp.Ln, exp.Log)
+# DuckDB passes over their missing operands, which would make least(x, 1000) a thousand.
+_LENIENT = (exp.Least, exp.Greatest, exp.Concat)
 _PATHS = (exp.Column, exp.Dot, exp.Bracket)
 
 
@@ -123,10 +125,16 @@ class _Compiler:
             field = Field(_path(node))
             self.reads[field, kind] = None
             return exp.column(field.column(kind))
+        if isinstance(node, _EQUALITIES) and any(map(_is_long_id, node.iter_expressions())):
+            for number in [each for each in node.iter_expressions() if _is_numeral(each)]:
+                number.replace(exp.Literal.string(number.name))
         for operand, operand_kind in _operands(node, own):
             operand.replace(self.typed(operand.copy(), operand_kind))
         if isinstance(node, exp.Cast):
             node = exp.TryCast(this=node.this, to=node.to)
+        if isinstance(node, _LENIENT):
+            is_missing = exp.or_(*(exp.paren(each.copy()).is_(exp.null()) for each in node.iter_expressions()))
+            node = exp.case().when(exp.not_(is_missing), node)
         if isinstance(node, _PARTIAL):
             # DuckDB holds NaN to be greater than every number, which would make 0 / 0 > 0.5 true.
             node = exp.Nullif(this=node, expression=exp.cast(exp.Literal.string("NaN"), "double"))
@@ -201,6 +209,11 @@ def _shared_kind(nodes: list[_Node]) -> Kind | None:
 
 def _is_numeral(node: _Node) -> bool:
     return isinstance(node, exp.Literal) and bool(re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", node.name))
+
+
+def _is_long_id(node: _Node) -> bool:
+    """Too long for a float to tell it from its neighbours, so it is compared as text."""
+    return isinstance(node, exp.Literal) and node.name.isdecimal() and len(node.name) > 15
 
 
 def _path(node: _Node) -> tuple[str, ...]:

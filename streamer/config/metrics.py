@@ -18,6 +18,8 @@ from streamer.inference.model import Model
 from streamer.times import DAY, SECOND
 
 LABEL_REFERENCE = re.compile(r"\{\{ *\$?labels\.(\S+?) *\}\}")
+_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|\w+|\S""")
+"""Tidying an expression's spaces must not cost a metric its history."""
 
 
 class Annotations(Section):
@@ -144,8 +146,8 @@ class Tap(Measuring, Counting):
     @cached_property
     def fingerprint(self) -> str:
         """Changes exactly when statistics counted earlier would mean something else."""
-        expressions = [self.where, self.value, self.trials, self.exposure, self.subject_field]
-        return digest([self.source, self.model, *expressions, sorted(self.by.items())])
+        expressions = [text and _TOKEN.findall(text) for text in (self.where, self.value, self.trials, self.exposure)]
+        return digest([self.source, self.model, *expressions, self.subject_field, sorted(self.by.items())])
 
 
 class Metric(Tap):

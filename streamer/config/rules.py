@@ -5,7 +5,7 @@ from streamer.alerts.dispersion import Dispersion, Given, Learned
 from streamer.alerts.rule import Rule
 from streamer.alerts.threshold import Threshold
 from streamer.alerts.watch import Watch
-from streamer.config.schema import Alert, Metric
+from streamer.config.metrics import Alert, Metric
 from streamer.times import format_duration
 
 _FEWEST_STEPS_PER_FALSE_ALARM = 20

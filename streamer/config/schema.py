@@ -1,5 +1,6 @@
 """The config's keys, types and defaults. Rules that span several keys are in `consistency`."""
 
+import re
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
@@ -9,9 +10,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from streamer.config import values
 from streamer.config.experiments import Experiment
-from streamer.config.metrics import Alert as Alert
-from streamer.config.metrics import Metric as Metric
-from streamer.config.metrics import Tap
+from streamer.config.metrics import Metric, Tap
 from streamer.config.section import Section, digest
 from streamer.times import MILLISECOND, SECOND
 
@@ -74,6 +73,10 @@ class Notify(Section):
 class Receiver(NamedTuple):
     kind: str
     url: str
+
+    def __str__(self) -> str:
+        """Without the URL's path and user, which often hold a token."""
+        return f"the {self.kind} at {re.split('[/?]', self.url)[2].rpartition('@')[2]}"
 
     @property
     def id(self) -> str:

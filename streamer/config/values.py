@@ -80,8 +80,10 @@ def _shift(text: str) -> str:
 
 def _url(text: str) -> str:
     """The message leaves the URL out, since it may hold a token."""
-    if not re.fullmatch(r"https?://([^/@\s]*@)?(\[[\da-fA-F:.]+\]|[\w.-]+)(:\d{1,5})?([/?]\S*)?", text):
-        raise ValueError("expected a URL that begins with http:// or https://")
+    if not re.fullmatch(
+        r"https?://([\w.~%!$&'()*+,;=:-]*@)?(\[[\da-fA-F:.]+\]|[\w.-]+)(:\d{1,5})?([/?]\S*)?", text, re.ASCII
+    ):
+        raise ValueError("expected a URL that begins with http:// or https://, with any odd character in %-encoding")
     return text
 
 
@@ -92,7 +94,9 @@ def _label_name(text: str) -> str:
 
 
 def _text(value: object) -> object:
-    return str(value).lower() if isinstance(value, bool) else str(value) if isinstance(value, int | float) else value
+    if isinstance(value, float):
+        raise ValueError("put it in quotes, since YAML reads 1.10 as the number 1.1")
+    return str(value).lower() if isinstance(value, int) else value
 
 
 def _moment(value: object) -> int:

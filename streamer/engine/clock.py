@@ -1,8 +1,14 @@
 """Which cuts count, and how far they take event time. Every worker derives the same clock from the log."""
 
-from msgspec import Struct, field
+from collections.abc import Iterator
+from itertools import pairwise
 
-from streamer.engine.log import Counters, Cut, Progress, partition_name
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from streamer.engine.log import Counters, Cut, Doubt, Progress, partition_name
+
+_LONG_AGO = -(2**62)
 
 
 class SourceClock(Struct):
@@ -17,7 +23,8 @@ class SourceClock(Struct):
     last_step: int | None = None
     """The latest step that holds an event."""
     latest: int | None = None
-    blind_until: int | None = None
+    doubts: list[Doubt] = field(default_factory=list)
+    written_at: int = 0
 
     @property
     def time(self) -> int | None:
@@ -48,8 +55,24 @@ class SourceClock(Struct):
         self.layout = {topic: max(size, self.layout.get(topic, 0)) for topic, size in cut.layout.items()}
         self.first_layout = cut.layout | self.first_layout
         self.latest = _greatest(self.latest, cut.progress.latest)
-        self.blind_until = _greatest(self.blind_until, cut.blind_until)
+        self.written_at = max(self.written_at, cut.written_at)
+        if cut.blind_until is not None:
+            self.doubt(Doubt(cut.source, _LONG_AGO, cut.blind_until))
         self.open_step = _greatest(self.open_step, self._least_passed())
+
+    def doubt(self, doubt: Doubt) -> None:
+        self.doubts.append(doubt if self.open_step is None else replace(doubt, start=max(doubt.start, self.open_step)))
+
+    def take_runs(self, start: int | None) -> Iterator[tuple[int | None, int, Doubt | None]]:
+        """The closed steps from `start` (None: the beginning), in runs that are each under one doubt or none."""
+        if self.open_step is None:
+            return
+        first, doubts = _LONG_AGO if start is None else start, sorted(self.doubts, key=lambda doubt: not doubt.is_blind)
+        inner = {edge for doubt in doubts for edge in (doubt.start, doubt.end) if first < edge < self.open_step}
+        for begin, end in pairwise(sorted({first, self.open_step, *inner})):
+            doubt = next((doubt for doubt in doubts if doubt.start <= begin < doubt.end), None)
+            yield None if begin == _LONG_AGO else begin, end, doubt
+        self.doubts = [doubt for doubt in self.doubts if doubt.end > self.open_step]
 
     def _partition_names(self) -> list[str]:
         return [partition_name(topic, number) for topic, size in self.layout.items() for number in range(size)]

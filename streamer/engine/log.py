@@ -113,6 +113,18 @@ class Cut(Struct, frozen=True, tag=True):
     """Events are missing from the open steps below this one, so those steps say nothing about a rate."""
     tallies: dict[str, Tally] = {}
     rejections: list[Rejection] = []
+    written_at: int = 0
+    """By the wall clock."""
+
+
+class Doubt(Struct, frozen=True, tag=True):
+    """Events may be missing from the steps from `start` up to `end`, as far as those are still open."""
+
+    source: str
+    start: int
+    end: int
+    is_blind: bool = True
+    """They then say nothing about a rate. Otherwise they count, but cannot show that a rate has fallen."""
 
 
 class Release(Struct, frozen=True, tag=True):
@@ -122,7 +134,7 @@ class Release(Struct, frozen=True, tag=True):
     offset: int
 
 
-Entry: TypeAlias = Cut | Release
+Entry: TypeAlias = Cut | Doubt | Release
 
 
 def partition_name(topic: str, number: int) -> str:

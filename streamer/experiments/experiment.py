@@ -54,6 +54,11 @@ class Experiment:
             raise ValueError("the saved test has another control or other guardrails, so it must start afresh")
         self._state.admit(settings.planned_arms)
 
+    def reopen(self) -> None:
+        """Withdraws every decision and keeps the data, for when the settings have changed."""
+        state = self._state
+        state.decisions[:], state.no_better[:], state.verdict, state.winner = UNDECIDED, False, UNDECIDED, None
+
     def save(self) -> dict[str, Any]:
         return self._state.save()
 

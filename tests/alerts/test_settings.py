@@ -35,7 +35,7 @@ def test_an_alert_that_cannot_keep_its_promise_is_refused_with_the_alternative(m
         engine.configure(metric, alert)
 
 
-def test_numba_is_imported_only_by_a_rule_that_needs_it():
+def test_llvm_is_loaded_only_by_a_rule_that_needs_it():
     script = """
 import sys
 import numpy as np
@@ -47,9 +47,9 @@ change = engine.configure(engine.PROPORTION, "proportion > 1%")
 list(describe(change))
 engine.play(engine.configure(engine.PROPORTION | {"dispersion": 1}, threshold), columns)
 engine.play(engine.configure(engine.PROPORTION, threshold | {"guard": False}), columns)
-print("numba" in sys.modules)
+print("llvmlite" in sys.modules)
 engine.play(change, columns)
-print("numba" in sys.modules)
+print("llvmlite" in sys.modules)
 """
     output = subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parents[2], text=True)
     assert output.split() == ["False", "True"]

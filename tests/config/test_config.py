@@ -100,8 +100,9 @@ def test_yaml_1_2_keeps_off_and_no_as_text():
     )
 
 
-def test_a_url_that_is_refused_is_not_repeated():
-    (problem,) = problems("notify: [{webhook: 'hooks/SECRET'}]\n" + SOURCES + "metrics: {m: {model: rate}}")
+@pytest.mark.parametrize("url", ["hooks/SECRET", "http://u:€SECRET@localhost/", "http://u:[x]SECRET@localhost/"])
+def test_a_url_that_is_refused_is_not_repeated(url):
+    (problem,) = problems(f"notify: [{{webhook: '{url}'}}]\n" + SOURCES + "metrics: {m: {model: rate}}")
     assert "notify.0.webhook" in problem
     assert "SECRET" not in problem
 

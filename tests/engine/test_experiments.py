@@ -13,6 +13,7 @@ from streamer.engine.judge.experiments.index import Index
 from streamer.engine.judge.experiments.records import gate
 from streamer.engine.log import Entry
 from streamer.errors import UsageError
+from streamer.times import SECOND
 from tests.engine.rig import Rig, approximately, make_config
 
 EVENTS = {"arm": "arm", "control": "a", "model": "proportion", "value": "ok"}
@@ -195,7 +196,46 @@ def test_a_change_in_what_an_experiment_counts_restarts_it_and_a_new_margin_does
 def test_a_gate_passes_only_on_evidence(rates, guardrail, expected):
     guardrails = {"g": {"model": "proportion"} | guardrail} if guardrail else {}
     rig = rig_for(EVENTS | {"margin": "20%", "guardrails": guardrails}).send(traffic(30, rates)).drain()
-    assert gate(rig.config.experiments["x"], rig.tests()[0]) == expected
+    assert gate(rig.config.experiments["x"], rig.tests()[0], fresh_since=0) == expected
+
+
+def test_a_gate_that_passed_closes_when_the_canary_goes_quiet_or_bad():
+    def answer(fresh_since=0):
+        return gate(rig.config.experiments["x"], rig.drain().tests()[0], fresh_since * SECOND)
+
+    rig = (
+        rig_for(EVENTS | {"margin": "20%"})
+        .send(traffic(30, {"a": 0.5, "b": 0.5}))
+        .send(traffic(5, {"a": 0.5}, start=30))
+    )
+    assert (answer(fresh_since=30), answer(fresh_since=31)) == ("pass", "wait")
+    rig.send(traffic(30, {"a": 0.5, "b": 0}, start=35))
+    assert (answer(), rig.tests()[0]["arms"]["b"]["decision"]) == ("fail", "no_worse")
+    assert "no longer bear out" in rig.tests()[0]["explanation"]
+
+
+def test_new_rules_judge_the_same_data_anew():
+    rig = rig_for(EVENTS).send(traffic(30, {"a": 0.1, "b": 0.5})).drain()
+    assert rig.tests()[0]["winner"] == "b"
+    rig.restart(make_config({}, experiments={"x": EVENTS | {"better": "lower"}}))
+    assert (rig.tests()[0]["verdict"], "new rules" in next(rig.judge.notices())) == ("undecided", True)
+    (record,) = rig.send(traffic(1, {"a": 0.1, "b": 0.5}, start=30)).drain().tests()
+    assert (record["winner"], record["arms"]["a"]["observations"]) == ("a", 6200)
+
+
+@given(seed=st.integers(0, 2**32))
+def test_late_assignments_and_outcomes_are_joined_alike_in_any_batching(seed):
+    random = np.random.default_rng(seed)
+    times = (np.arange(200) / 2 - random.exponential(8, 200)).tolist()
+    users = random.integers(40, size=200).tolist()
+    events = [
+        view(time, user, "ab"[user % 2]) if random.random() < 0.3 else buy(time, user)
+        for time, user in zip(times, users, strict=True)
+    ]
+    whole, pieces = rig_for(USERS).send(events), rig_for(USERS)
+    for start in range(0, 200, 25):
+        pieces.send(events[start : start + 25])
+    assert pieces.pass_to(200).tests() == approximately(whole.pass_to(200).tests())
 
 
 @pytest.mark.parametrize(

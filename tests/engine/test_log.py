@@ -106,10 +106,11 @@ def test_a_new_prior_applies_to_the_statistics_already_held():
 
 def test_a_change_in_what_is_counted_restarts_that_metric_alone_and_says_so():
     rig = Rig({"changed": ERRORS, "same": ERRORS}).send(events(0, 10, "a"))
-    rig.restart(make_config({"changed": ERRORS | {"value": "NOT bad"}, "same": ERRORS})).send(
+    rig.restart(make_config({"changed": ERRORS | {"value": "NOT bad"}, "same": ERRORS | {"value": " bad "}})).send(
         events(10, 13, "a")
     ).drain()
     assert [(each["metric"], each["observations"]) for each in rig.summaries()] == [("changed", 3), ("same", 13)]
+    assert rig.of_type("tombstone", "metric", "labels") == [("changed", {"k": "a"})]
     assert ["metrics.changed" in notice for notice in rig.judge.notices()] == [True]
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from streamer.config import Source
 from streamer.engine.fold.silence import Silence
+from streamer.engine.log import Doubt
 from streamer.times import SECOND
 from tests.engine.rig import NOW, Rig
 
@@ -71,6 +72,14 @@ def test_events_lost_to_retention_are_reported_and_are_no_drop_in_traffic():
 def test_the_same_gap_without_a_loss_is_a_drought():
     rig = Rig({"m": RATE["m"] | DROUGHT}).send(steady(0, 60)).send(steady(600, 660)).drain()
     assert rig.of_type("alert", "state") == [("firing",), ("resolved",)]
+
+
+def test_an_outage_is_no_drought_and_does_not_reach_back_into_closed_steps():
+    rig = Rig({"m": RATE["m"] | DROUGHT | {"half_life": "never"}}).send(steady(0, 60))
+    rig.append(Doubt("s", 0, 605)).restart().send(steady(600, 660)).drain()
+    assert rig.of_type("alert") == []
+    # Steps 1 to 56 had closed, and steps 605 to 659 come after it.
+    assert rig.summary()["posterior"] == {"family": "gamma", "shape": 1110.5, "rate": 111}
 
 
 def test_exposure_begins_where_every_partition_still_has_data():

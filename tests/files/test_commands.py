@@ -64,6 +64,13 @@ def test_without_a_time_rows_make_steps_and_a_config_that_needs_a_clock_is_refus
     assert "metrics.m.half_life: needs the events' times" in refusal.stderr
 
 
+def test_a_file_that_ends_early_in_a_step_is_no_drought(write_config, tmp_path):
+    metric = {"model": "rate", "per": "1m", "half_life": "1m", "dispersion": 1, "alerts": {"low": "rate < 300"}}
+    config = write_config(sources={"s": {"time": "t", "step": "1m"}}, metrics={"m": metric})
+    (summary,) = replay_json(config, write_events(tmp_path / "a.jsonl", [{"t": tenth / 10} for tenth in range(6010)]))
+    assert (summary["observations"], summary["hypotheses"]["low"]["state"]) == (6010, "inactive")
+
+
 def test_several_sources_need_their_names(write_config, tmp_path):
     config = write_config(sources={"a": {}, "b": {}}, metrics={each: FAILURES | {"source": each} for each in "ab"})
     events = write_events(tmp_path / "a.jsonl", [{"bad": True}])

@@ -92,6 +92,18 @@ def test_numbers_as_spreadsheets_write_them(tmp_path, delimiter, cells, rejected
     assert len(replayed.rejected) == rejected
 
 
+def test_decimal_commas_elsewhere_leave_a_column_of_decimal_points_alone(tmp_path):
+    replayed = replay(tmp_path, "mixed.csv", "at;city;timing.ms;ids\n0;x;1.250;1,2\n0;x;1.75;3\n")
+    assert result(replayed) == [["x", 2, 1.5]]
+
+
+@pytest.mark.parametrize("row", ['0,1,"5 inch', '0,"1,x'])
+def test_the_rows_that_a_stray_quote_takes_in_are_reported(tmp_path, row):
+    replayed = replay(tmp_path, "quote.csv", f'at,timing.ms,city\n0,1,"two\nlines"\n{row}\n' + "0,1,x\n" * 1000)
+    assert (replayed.summaries["observations"].sum(), replayed.rejected["count"].tolist()) == (1, [1001])
+    assert "a quote opens here" in replayed.rejected["reason"][0]
+
+
 def test_times_that_look_like_a_spreadsheets_days_are_pointed_out(tmp_path, caplog):
     replay(tmp_path, "days.csv", "at,city,timing.ms\n45352.5,x,1\n")
     assert "set time.format to spreadsheet" in caplog.text

@@ -1,7 +1,9 @@
 """A real Apache Kafka, run from Maven's jars."""
 
 import hashlib
+import signal
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.servers.processes import ROOT, eventually, free_port, is_listening, pinned_to, program
@@ -49,6 +51,14 @@ class Broker:
             self._process = subprocess.Popen(command, stdout=log, stderr=log, preexec_fn=pinned_to(self._core))
         eventually(lambda: is_listening(self.port) or self._process.poll() is not None, 90)
         assert self._process.poll() is None, (self._directory / "broker.log").read_text()[-3000:]
+
+    @contextmanager
+    def frozen(self):
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
 
     def kill(self):
         self._process.kill()

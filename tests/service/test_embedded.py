@@ -4,12 +4,13 @@ import gzip
 import http.client
 import json
 import resource
+import subprocess
 import threading
 import time
 
 import pytest
 
-from tests.servers.processes import eventually
+from tests.servers.processes import eventually, program
 from tests.servers.service import Service, streamer
 
 EVENTS = "/api/v1/events/s"
@@ -68,6 +69,28 @@ def test_every_acknowledged_event_survives_kills(config):
         assert 0 < acknowledged <= service.events_read() <= acknowledged + in_doubt
         eventually(lambda: observations(service) == service.events_read())
         assert len(service.items("alerts/history")) == 1
+
+
+def test_its_own_downtime_is_no_drop_in_traffic(write_config):
+    metric = {"model": "rate", "half_life": "1s", "dispersion": 1, "alerts": {"low": "rate < 100"}}
+    config = write_config(sources={"s": {"step": "200ms", "grace": "0s"}}, metrics={"m": metric})
+    for _ in range(2):
+        with Service(config) as service:
+            for _ in range(20):
+                service.request(EVENTS, b"{}\n" * 500)
+                time.sleep(0.05)
+            alerts, counted = service.items("alerts/history"), observations(service)
+            service.stop()
+        time.sleep(2)
+    assert (alerts, counted > 10_000) == ([], True)
+
+
+def test_a_long_scrape_comes_in_pieces_that_make_one_valid_whole(service):
+    service.request(EVENTS, lines(*({"k": number, "bad": False} for number in range(25_000))))
+    eventually(lambda: service.items("streams?label.k=7"))
+    text = service.request("/metrics")[1]
+    assert (text.count(b"\nstreamer_estimate{"), text.count(b"# TYPE streamer_estimate ")) == (25_000, 1)
+    subprocess.run([program("promtool"), "check", "metrics"], input=text, check=True)
 
 
 def test_streams_and_alerts_are_filtered_and_paged(service):

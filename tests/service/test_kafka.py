@@ -10,6 +10,7 @@ from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.admin import RecordsToDelete
 
 from benchmarks.traffic import Traffic
+from streamer.times import SECOND, parse_time
 from tests.servers.kafka import Broker
 from tests.servers.processes import eventually
 from tests.servers.service import Service, replay_json, streamer
@@ -90,6 +91,23 @@ def test_two_workers_share_the_streams_and_a_frozen_one_that_wakes_counts_nothin
     traffic.check(latest_summaries(broker.address, name))
 
 
+def test_a_frozen_broker_that_cuts_the_producers_off_too_is_no_drop_in_traffic(configure, broker, name):
+    def send_for(seconds):
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            produce(broker.address, name, [(0, None, b"{}")] * 500)
+
+    metric = {"model": "rate", "half_life": "1s", "dispersion": 1, "alerts": {"low": "rate < 20"}}
+    with Service(configure(metric, partitions=1, source={"time": None})) as service:
+        service.wait_until_ready()
+        send_for(5)
+        with broker.frozen():
+            time.sleep(8)
+        send_for(5)
+        assert time.time() - parse_time(service.items("sources")[0]["watermark"]) / SECOND < 5
+        assert service.items("alerts") == []
+
+
 def test_a_dead_broker_gets_one_line_and_is_no_drop_in_traffic(name, write_config, tmp_path):
     own = Broker(tmp_path)
     metric = {
@@ -141,6 +159,27 @@ def test_aborted_transactions_do_not_count_and_the_record_time_is_the_default(co
     asyncio.run(write())
     assert drained_total(config, broker.address, name) == (2, 101)
     assert latest_summaries(broker.address, name)[0]["time"] == "2023-11-14T22:13:21Z"
+
+
+def test_a_partition_that_gets_only_junk_holds_nothing_back(configure, broker, name):
+    config = configure(COUNT, partitions=2, source={"idle": "2s"})
+    produce(broker.address, name, numbered(range(100)))
+    with Service(config) as service:
+        eventually(lambda: produce(broker.address, name, [(1, None, b"ping")]) or service.items("streams"), 30)
+
+
+def test_a_drain_in_the_middle_of_a_step_counts_it_and_raises_no_drought(configure, broker, name):
+    metric = {
+        "model": "rate",
+        "per": "1d",
+        "half_life": "1d",
+        "dispersion": 1,
+        "alerts": {"low": {"when": "rate < 80", "false_alarm_every": "1y"}},
+    }
+    config, today = configure(metric, partitions=1, source={"step": "1d"}), time.time() // 86_400 * 86_400
+    produce(broker.address, name, numbered([today - 864 * number for number in range(1000, -1, -1)]))
+    assert drained_total(config, broker.address, name)[0] == 1001
+    assert records_in(broker.address, f"{name}.alerts") == []
 
 
 def test_start_latest_is_decided_once(configure, broker, name):

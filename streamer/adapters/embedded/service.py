@@ -32,6 +32,12 @@ class Embedded:
     @classmethod
     async def restore(cls, status: Status, store: SqliteStore) -> "Embedded":
         status.worker = await Worker.restore(status.config, store, range(status.config.shards))
+        # While the service was down, nobody could send it events.
+        last_seen = {source: status.worker.judge.clocks[source].written_at for source in status.feeds}
+        await status.worker.append(
+            [status.feeds[source].outage(time, now()) for source, time in last_seen.items() if time]
+        )
+        await status.worker.follow()
         status.trouble = None
         return cls(status, store, status.worker)
 
@@ -62,9 +68,8 @@ class Embedded:
             await pause(stop, _TICK_SECONDS)
 
     async def drain(self) -> None:
-        clocks = self._worker.judge.clocks
-        feeds = self.status.feeds.items()
-        await self._worker.append([feed.close_last_step(self._head(source), clocks[source]) for source, feed in feeds])
+        for source, feed in self.status.feeds.items():
+            await self._worker.append(feed.close_last_step([self._head(source)], self._worker.judge.clocks[source]))
         await self._worker.deliver_last()
 
     async def finish(self) -> None:

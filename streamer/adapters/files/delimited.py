@@ -2,12 +2,10 @@
 
 import csv
 import io
-import re
 import tempfile
 from bisect import bisect
 from collections.abc import Iterator
-from functools import partial, reduce
-from itertools import islice
+from functools import reduce
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,27 +16,28 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from streamer.adapters.files.chunk import Chunk
+from streamer.adapters.files.numerals import continental_columns, plain_numeral
 from streamer.adapters.files.tables import TableReader, Wanted
 from streamer.arrays import Ints
-from streamer.engine.fold.query import literal
 from streamer.engine.log import Rejection
 
 MAX_TITLE_ROWS = 50
-_SPACES = " \u00a0\u202f'"
-"""What else groups digits."""
-_EITHER = r"[1-9]\d{0,2},\d{3}"
 _BLOCK_BYTES = 2 << 20
+_RUNAWAY = "a quote opens here and takes in the rows after it; close it, or write it twice inside quotes"
 
 
 def read_delimited(file: BinaryIO, sample: bytes, wanted: Wanted, origin: str) -> Iterator[Chunk]:
     """`sample` is the file's start. Rows are numbered as a spreadsheet would number them."""
     text = sample.decode("utf-8-sig", errors="replace")
     delimiter = _sniff_delimiter(text, wanted)
-    header_row, names = _find_header(text, delimiter, wanted)
-    # Semicolons are what spreadsheets separate with where the comma is the decimal mark.
-    has_decimal_commas = delimiter == ";" and bool(re.search(r'(^|;)"?-?[\d.]+,\d+"?\r?(;|$)', text, re.MULTILINE))
-    schema = pa.schema([(name, pa.binary()) for name in names])
-    reader = TableReader(schema, wanted, origin, partial(_cell, has_decimal_commas))
+    rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
+    header_row, names = _find_header(rows[:MAX_TITLE_ROWS], wanted)
+    continental = continental_columns(rows[header_row:], delimiter)
+
+    def cell(sql: str, place: int, is_number: bool) -> str:
+        return plain_numeral(f"trim({sql})", is_continental=place in continental) if is_number else f"trim({sql})"
+
+    reader = TableReader(pa.schema([(name, pa.binary()) for name in names]), wanted, origin, cell)
     places = [str(place) for place in range(len(names))]
     ragged: list[arrow_csv.InvalidRow] = []
 
@@ -59,31 +58,22 @@ def read_delimited(file: BinaryIO, sample: bytes, wanted: Wanted, origin: str) -
         kept = is_filled.to_numpy(zero_copy_only=False) & (numbers > header_row)
         filled = (row for row in skipped if row.number > header_row and row.text.strip(f"{delimiter} \t"))
         unusable = [_misshapen(row, origin) for row in filled]
+        for row, lines in _runaway_quotes(batch, delimiter):
+            unusable.append(Rejection(None, f"{origin}{numbers[row]}", lines, _RUNAWAY))
+            kept[row] = False
         yield reader.chunk(batch.select(reader.columns).filter(kept), numbers[kept], unusable)
 
 
-def _cell(has_decimal_commas: bool, sql: str, is_number: bool) -> str:
-    """Numbers lose their grouping and get a decimal point. A lone 1,234 could be either, and is left to be rejected."""
-    text = f"trim({sql})"
-    if not is_number:
-        return text
-
-    def is_like(pattern: str) -> str:
-        return f"regexp_full_match({text}, {literal('[-+]?' + pattern)})"
-
-    groups = rf"[1-9]\d{{0,2}}([.{_SPACES}]\d{{3}})+"
-    with_comma = is_like(rf"(\d+|{groups}),\d+([eE][-+]?\d+)?")
-    is_continental = (
-        f"{with_comma} OR {is_like(groups)}" if has_decimal_commas else f"{with_comma} AND NOT {is_like(_EITHER)}"
-    )
-    is_english = is_like(rf"[1-9]\d{{0,2}}([,{_SPACES}]\d{{3}})+(\.\d+)?")
-    grouped = f"{is_english} AND NOT {is_like(_EITHER)}"
-    marks = f"[,{_SPACES}.]" if has_decimal_commas else f"[,{_SPACES}]"
-    return (
-        f"CASE WHEN NOT regexp_matches({text}, {literal(marks)}) THEN {text} "
-        f"WHEN {is_continental} THEN translate({text}, {literal(',.' + _SPACES)}, '.') "
-        f"WHEN {grouped} THEN translate({text}, {literal(',' + _SPACES)}, '') ELSE {text} END"
-    )
+def _runaway_quotes(batch: pa.RecordBatch, delimiter: str) -> Iterator[tuple[int, int]]:
+    """The rows in which a cell has swallowed lines that have the shape of rows, each with its number of lines."""
+    for column in batch.columns:
+        if b"\n" in (column.buffers()[2] or pa.py_buffer(b"")).to_pybytes():
+            for row in np.flatnonzero(np.asarray(pc.count_substring(column, "\n"))).tolist():
+                swallowed = [line for line in column[row].as_py().splitlines()[1:] if line]
+                shaped = [line.count(delimiter.encode()) == batch.num_columns - 1 for line in swallowed]
+                # The last line is cut short where another stray quote ends the cell.
+                if any(shaped) and all(shaped[:-1]):
+                    yield row, 1 + len(swallowed)
 
 
 def _numbered(
@@ -102,8 +92,9 @@ def _numbered(
 
 
 def _misshapen(row: arrow_csv.InvalidRow, origin: str) -> Rejection:
+    lines = len([line for line in row.text.splitlines() if line])
     reason = f"the row has {row.actual_columns} columns, and the header {row.expected_columns}"
-    return Rejection(None, f"{origin}{row.number}", 1, reason)
+    return Rejection(None, f"{origin}{row.number}", lines, _RUNAWAY if lines > 1 else reason)
 
 
 def _sniff_delimiter(text: str, wanted: Wanted) -> str:
@@ -119,8 +110,7 @@ def _sniff_delimiter(text: str, wanted: Wanted) -> str:
         return str(database.execute(query, [str(path)]).fetchall()[0][0])
 
 
-def _find_header(text: str, delimiter: str, wanted: Wanted) -> tuple[int, list[str]]:
+def _find_header(rows: list[list[str]], wanted: Wanted) -> tuple[int, list[str]]:
     """The first of the rows that name most of the config's fields: its number from 1, and its cells."""
-    rows = islice(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter), MAX_TITLE_ROWS)
     filled = [(number, cells) for number, cells in enumerate(rows, 1) if any(cells)] or [(1, [""])]
     return max(filled, key=lambda row: sum(bool(wanted.paths_for(cell, row[1])) for cell in row[1]))

@@ -18,7 +18,7 @@ from streamer.engine.fold.fold import MAX_CUT_EVENTS, Fold, Head
 from streamer.engine.fold.query import fields_read
 from streamer.engine.judge.judge import Judge
 from streamer.engine.judge.records import Record, rejected_records
-from streamer.engine.log import Counters, Cut, Progress, Rows, Tally, hash_keys, partition_name
+from streamer.engine.log import Counters, Cut, Doubt, Progress, Rows, Tally, hash_keys, partition_name
 from streamer.errors import UsageError
 from streamer.times import SECOND, YEAR
 
@@ -26,8 +26,7 @@ log = logging.getLogger(__name__)
 
 ROWS_PER_STEP = 1000
 """For a source without a time."""
-_SERIAL_DAYS = (36_000, 50_000)
-"""How a spreadsheet stores the years from 1998 to 2036."""
+_DAYS_AS_NUMBERS = {(36_000, 50_000): "spreadsheet", (1900_00_00, 2100_00_00): "%Y%m%d"}
 _BATCH_ROWS = 100_000
 _STREAMS_AT_ONCE = 5000
 
@@ -58,6 +57,8 @@ class Replay:
                 yield from self._judge_up_to(source, batch["step"][-1].as_py(), _tallies(self._config, source, batch))
                 rows_judged += len(batch)
                 on_progress(rows_judged / spool.size)
+            # The file may end in the middle of its last step.
+            self._judge.apply(self._judge.offset, Doubt(source, last_step, last_step + 1, is_blind=False))
             yield from self._judge_up_to(source, last_step + 1, {})
 
     @property
@@ -82,7 +83,8 @@ class Replay:
         head, counters, last_step = Head(source, {}, Progress()), Counters(), None
         for chunk in chunks:
             yield from rejected_records(source, chunk.unusable)
-            counters += Counters(events=len(chunk.unusable), rejected=len(chunk.unusable))
+            unusable = sum(rejection.count for rejection in chunk.unusable)
+            counters += Counters(events=unusable, rejected=unusable)
             for start in range(0, len(chunk.events), MAX_CUT_EVENTS):
                 events = chunk.events[start : start + MAX_CUT_EVENTS]
                 rows = head.progress.next_offset + np.arange(len(events))
@@ -96,10 +98,11 @@ class Replay:
         self.counters[source] = counters
         warn_of_absent_fields(source, fold.reader.absent_fields, fold.reader.objects_read)
         time = self._config.sources[source].time
-        if time and not time.format and _SERIAL_DAYS[0] < (head.progress.latest or 0) / SECOND < _SERIAL_DAYS[1]:
-            log.warning(
-                "%s: the times are read as seconds of 1 January 1970; for days, set time.format to spreadsheet", source
-            )
+        for (least, most), pattern in _DAYS_AS_NUMBERS.items():
+            if time and not time.format and least < (head.progress.latest or 0) / SECOND < most:
+                log.warning(
+                    "%s: the times are read as seconds of 1970; for days, set time.format to %s", source, pattern
+                )
         return last_step
 
     def _now(self, source: str) -> int:
@@ -116,7 +119,12 @@ class Replay:
     def _without_false_times(self, record: Record) -> Record:
         if self._config.source_of(record.get("metric") or record["experiment"]) not in self._untimed:
             return record
-        return record | dict.fromkeys(record.keys() & {"time", "onset"})
+        arms = (
+            {"arms": {name: arm | {"last_seen": None} for name, arm in record["arms"].items()}}
+            if "arms" in record
+            else {}
+        )
+        return record | dict.fromkeys(record.keys() & {"time", "onset"}) | arms
 
 
 def _needs_of_a_clock(config: Config, source: str) -> Iterator[str]:

@@ -72,5 +72,5 @@ def _spool_with_times(config: Config, source: str, chunks: Iterable[Chunk], spoo
             ]
         for rejection in unusable:
             log.error("%s: not sent: %s", rejection.position, rejection.reason)
-        left_out += len(unusable)
+        left_out += sum(rejection.count for rejection in unusable)
     return left_out

@@ -48,9 +48,13 @@ def _database() -> duckdb.DuckDBPyConnection:
 
 class TableReader:
     def __init__(
-        self, schema: pa.Schema, wanted: Wanted, origin: str, cell: Callable[[str, bool], str] = lambda sql, _: sql
+        self,
+        schema: pa.Schema,
+        wanted: Wanted,
+        origin: str,
+        cell: Callable[[str, int, bool], str] = lambda sql, *_: sql,
     ) -> None:
-        """`cell` may rewrite the SQL for a column's value, and is told whether a number is expected there."""
+        """`cell` may rewrite the SQL for a column's value, given its place and whether it should be a number."""
         self._origin, self._connection = origin, _database().cursor()
         self.columns: list[int] = []
         """The places of the columns that are used."""
@@ -60,7 +64,7 @@ class TableReader:
             value = f"decode(c{place})" if is_bytes else f"c{place}"
             paths = wanted.paths_for(column.name, schema.names)
             for path in paths:
-                self._put(event, path, cell(value, wanted.is_number(path)))
+                self._put(event, path, cell(value, place, wanted.is_number(path)))
             if wanted.keep_other_columns and column.name and not paths:
                 event.setdefault(column.name, f"TRY({value})")
             if paths or wanted.keep_other_columns:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 from aiohttp import web
@@ -22,7 +23,6 @@ from streamer.times import format_time
 class Api:
     def __init__(self, status: Status) -> None:
         self._status = status
-        self._one_scrape_at_a_time = asyncio.Lock()
         self._filters = [
             "metric",
             *label_filters([*status.config.metrics.values(), *status.config.experiments.values()]),
@@ -51,17 +51,18 @@ class Api:
             raise RefusalError(503, self._status.trouble)
         return reply({"status": "ready"})
 
-    async def metrics(self, _: web.Request) -> web.Response:
-        async with self._one_scrape_at_a_time:
-            worker = self._status.worker
-            views, held = (
-                await compute(lambda: (worker.judge.views(), set(worker.pager.held))) if worker else ([], set())
-            )
-            clocks = worker.judge.clocks if worker and worker.judge.reports_on_sources else {}
-            used = {name: clock for name, clock in clocks.items() if name in self._status.feeds}
-            tests = await experiment_records(worker.judge, await compute(worker.judge.tests)) if worker else []
-            text = await asyncio.to_thread(exposition, views, tests, used, held)
-        return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+    async def metrics(self, request: web.Request) -> web.StreamResponse:
+        worker = self._status.worker
+        views, held = await compute(lambda: (worker.judge.views(), set(worker.pager.held))) if worker else ([], set())
+        tests = await experiment_records(worker.judge, await compute(worker.judge.tests)) if worker else []
+        clocks = worker.judge.clocks if worker and worker.judge.reports_on_sources else {}
+        pieces = exposition(views, tests, {name: clocks[name] for name in self._status.feeds if name in clocks}, held)
+        response = web.StreamResponse(headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+        with suppress(ConnectionError):
+            await response.prepare(request)
+            while piece := await asyncio.to_thread(next, pieces, b""):
+                await response.write(piece)
+        return response
 
     async def streams(self, request: web.Request) -> web.Response:
         paging = Paging.of(request, self._filters)

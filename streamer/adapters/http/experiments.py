@@ -79,10 +79,11 @@ class ExperimentApi:
         source, clock = self._status.config.sources[str(experiment.source)], judge.clocks[str(experiment.source)]
         if clock.time is None:
             return None
-        if now() - clock.time > source.step + source.grace + (source.idle or 0) + STALE_AFTER:
+        fresh_since = now() - (source.step + source.grace + (source.idle or 0) + STALE_AFTER)
+        if clock.time < fresh_since:
             raise RefusalError(503, f"the data are stale: they end at {format_time(clock.time)}")
         test = name, LABEL_SEPARATOR.join(labels[label] for label in experiment.label_names)
         if test not in await compute(judge.tests):
             return None
         (record,) = await experiment_records(judge, [test])
-        return record | {"gate": gate(experiment, record)}
+        return record | {"gate": gate(experiment, record, fresh_since)}

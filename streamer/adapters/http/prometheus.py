@@ -1,11 +1,13 @@
 """The series at /metrics."""
 
-from collections.abc import Collection, Iterator, Mapping
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain, islice
+from typing import TypeAlias
 
 import numpy as np
-from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
-from prometheus_client.registry import Collector
+from prometheus_client import Metric, ProcessCollector, generate_latest
 
 from streamer.adapters.labels import prometheus_names
 from streamer.alerts.rule import FIRING
@@ -36,42 +38,56 @@ SERIES = {
 _RESERVED_LABELS = ("metric", "alert", "le", "quantile")
 
 
+_SAMPLES_AT_ONCE = 10_000
+
+Sample: TypeAlias = tuple[dict[str, str], float]
+
+
 def exposition(
     views: list[View], tests: list[Record], clocks: Mapping[str, SourceClock], held: Collection[Incident]
-) -> bytes:
-    """`held` are old firings that may yet prove to have ended, and must not page through Prometheus either."""
-    registry = CollectorRegistry()
-    registry.register(_Streams(views, tests, clocks, held))
-    ProcessCollector(registry=registry)
-    return generate_latest(registry)
+) -> Iterator[bytes]:
+    """In pieces, since the whole would take gigabytes for a million streams.
+
+    `held` are old firings that may yet prove to have ended, and must not page through Prometheus either.
+    """
+    samples: dict[str, list[Iterable[Sample]]] = {name: [] for name in SERIES}
+    for view in views:
+        for name, shared, values in _stream_series(view, held):
+            samples[name].append(_of_streams(view, shared, values))
+    for name, labels, value in chain.from_iterable(map(_experiment_series, tests)):
+        samples[name].append([(labels, value)])
+    for source, clock in clocks.items():
+        for name, value in _source_series(clock):
+            samples[name].append([({"source": source}, value)])
+    for name, parts in samples.items():
+        remaining, is_first = chain.from_iterable(parts), True
+        while piece := list(islice(remaining, _SAMPLES_AT_ONCE)):
+            text = generate_latest(_Piece(name, piece))
+            # The HELP and TYPE lines may stand only once.
+            yield text if is_first else text.split(b"\n", 2)[2]
+            is_first = False
+    yield generate_latest(ProcessCollector(registry=None))
 
 
-@dataclass(eq=False)
-class _Streams(Collector):
-    views: list[View]
-    tests: list[Record]
-    clocks: Mapping[str, SourceClock]
-    held: Collection[Incident]
+@dataclass
+class _Piece:
+    name: str
+    samples: list[Sample]
 
     def collect(self) -> Iterator[Metric]:
-        families = {
-            name: Metric(name.removesuffix("_total"), words, "counter" if name.endswith("_total") else "gauge")
-            for name, words in SERIES.items()
-        }
-        for view in self.views:
-            names = prometheus_names(view.metric.label_names, _RESERVED_LABELS)
-            streams = [dict(zip(names, key.split(LABEL_SEPARATOR), strict=False)) for key in view.keys]
-            for name, shared, values in _stream_series(view, self.held):
-                # A figure that does not exist has no series, which queries handle better than NaN.
-                for stream in np.flatnonzero(np.isfinite(values)).tolist():
-                    families[name].add_sample(name, streams[stream] | shared, float(values[stream]))
-        for test in self.tests:
-            for name, labels, value in _experiment_series(test):
-                families[name].add_sample(name, labels, value)
-        for source, clock in self.clocks.items():
-            for name, value in _source_series(clock):
-                families[name].add_sample(name, {"source": source}, value)
-        yield from families.values()
+        kind = "counter" if self.name.endswith("_total") else "gauge"
+        family = Metric(self.name.removesuffix("_total"), SERIES[self.name], kind)
+        for labels, value in self.samples:
+            family.add_sample(self.name, labels, value)
+        yield family
+
+
+def _of_streams(view: View, shared: dict[str, str], values: Floats | Ints) -> Iterator[Sample]:
+    """A figure that does not exist has no series, which queries handle better than NaN."""
+    names = prometheus_names(view.metric.label_names, _RESERVED_LABELS)
+    for key, value in zip(view.keys, values.tolist(), strict=True):
+        if math.isfinite(value):
+            yield dict(zip(names, key.split(LABEL_SEPARATOR), strict=False)) | shared, value
 
 
 def _stream_series(view: View, held: Collection[Incident]) -> Iterator[tuple[str, dict[str, str], Floats | Ints]]:

@@ -8,6 +8,7 @@ from aiokafka import TopicPartition
 
 from streamer.adapters.feed import Feed
 from streamer.adapters.kafka.cluster import Cluster
+from streamer.adapters.kafka.contact import Contact
 from streamer.adapters.kafka.records import events_of
 from streamer.adapters.kafka.wire import EARLIEST, LATEST, Fetched
 from streamer.adapters.worker import Worker, compute
@@ -37,8 +38,8 @@ class Lane:
 class Intake:
     """Holds no position: each round starts from the log, so a cut that lost a race is simply made again."""
 
-    def __init__(self, cluster: Cluster, worker: Worker, feeds: Mapping[str, Feed]) -> None:
-        self._cluster, self._worker, self._feeds = cluster, worker, feeds
+    def __init__(self, cluster: Cluster, worker: Worker, feeds: Mapping[str, Feed], contact: Contact) -> None:
+        self._cluster, self._worker, self._feeds, self._contact = cluster, worker, feeds, contact
 
     def lanes(self, share: Collection[TopicPartition], counts: Mapping[str, int]) -> list[Lane]:
         lanes = []
@@ -66,6 +67,9 @@ class Intake:
         for feed in self._feeds.values():
             chosen = self._worth_reading(feed, [lane for lane in lanes if lane.feed is feed])
             answers = await self._cluster.wire.fetch({lane.partition: lane.offset for lane in chosen})
+            if len(answers) == len(chosen) and (outage := self._contact.made()):
+                await self._worker.append([each.outage(*outage) for each in self._feeds.values()])
+                self._contact.noted()
             entries: list[bytes] = []
             for lane in chosen:
                 if fetched := answers.pop(lane.partition, None):
@@ -114,6 +118,10 @@ class Intake:
             for folded, entry in lane.feed.take(events, next_offset, head):
                 entries.append(entry)
                 head = head.after(folded.cut)
+        if head.progress.next_offset < fetched.high_watermark:
+            lane.feed.found_busy(head.partition)
+        elif head.progress.passed == lane.head.progress.passed and (cut := lane.feed.found_empty(head, lane.clock)):
+            entries.append(codec.encode(cut))
         return entries, head.progress.next_offset
 
     async def _after_loss(self, lane: Lane) -> Cut:

@@ -9,6 +9,7 @@ from aiokafka import TopicPartition
 from streamer.adapters.clock import monotonic, pause
 from streamer.adapters.kafka import topics
 from streamer.adapters.kafka.cluster import DEADLINE_SECONDS, Cluster
+from streamer.adapters.kafka.contact import Contact
 from streamer.adapters.kafka.group import SESSION_SECONDS, Group
 from streamer.adapters.kafka.intake import Intake, Lane
 from streamer.adapters.kafka.store import KafkaStore
@@ -28,8 +29,8 @@ _HOUSEKEEPING_EVERY = 2 * SECOND
 
 
 class Session:
-    def __init__(self, status: Status, cluster: Cluster, group: Group, stop: asyncio.Event) -> None:
-        self._status, self._config = status, status.config
+    def __init__(self, status: Status, cluster: Cluster, group: Group, contact: Contact, stop: asyncio.Event) -> None:
+        self._status, self._config, self._contact = status, status.config, contact
         self._cluster, self._group, self._stop = cluster, group, stop
         self._snapshots_topic = topics.topic_name(self._config, "snapshots")
         self._source_topics = {topic for source in status.feeds for topic in self._config.topics_of(source)}
@@ -68,7 +69,9 @@ class Session:
                 lanes = self._lanes(intake)
                 unread = [lane for lane in lanes if lane.offset < ends.get(lane.partition, 0)]
                 if not unread:
-                    await worker.append([lane.feed.close_last_step(lane.head, lane.clock) for lane in lanes])
+                    for source, feed in self._status.feeds.items():
+                        heads = [lane.head for lane in lanes if lane.feed is feed]
+                        await worker.append(feed.close_last_step(heads, worker.judge.clocks[source]))
                     await worker.deliver_last()
                     break
                 # A partition that is finished holds no other back.
@@ -82,7 +85,7 @@ class Session:
         self._status.worker, self._status.trouble = None, "restoring"
         shards, store = self._shards(share), KafkaStore(self._cluster, self._config, self._counts)
         worker = await Worker.restore(self._config, store, shards)
-        intake = Intake(self._cluster, worker, self._status.feeds)
+        intake = Intake(self._cluster, worker, self._status.feeds, self._contact)
         if await intake.begin(self._lanes(intake)):
             await worker.follow()
         self._status.worker, self._status.trouble = worker, None

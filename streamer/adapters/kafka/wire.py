@@ -22,7 +22,8 @@ from aiokafka.record.default_records import DefaultRecordBatch
 from streamer.errors import StreamerError
 
 EARLIEST, LATEST = -2, -1
-PARTITION_FETCH_BYTES, FETCH_BYTES = 4 << 20, 8 << 20
+FETCH_BYTES = 3 << 20
+"""More would take memory and gain no speed."""
 _READ_COMMITTED = 1
 _NOT_A_REPLICA = -1
 
@@ -117,7 +118,7 @@ class Wire:
     async def fetch(self, offsets: Mapping[TopicPartition, int]) -> dict[TopicPartition, Fetched]:
         """Answers at once. When there is more than one answer can hold, the first partitions come first."""
         answers = await self._ask_leaders(
-            {partition: (offset, PARTITION_FETCH_BYTES) for partition, offset in offsets.items()},
+            {partition: (offset, FETCH_BYTES) for partition, offset in offsets.items()},
             lambda topics: FetchRequest(0, 0, FETCH_BYTES, _READ_COMMITTED, topics),
             tolerated=kafka_errors.OffsetOutOfRangeError.errno,
         )

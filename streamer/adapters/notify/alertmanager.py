@@ -1,7 +1,6 @@
 """Keeps one Alertmanager replica told. It treats an alert as a lease, and forgets everything when it restarts."""
 
 import logging
-from itertools import islice
 
 import aiohttp
 
@@ -29,7 +28,7 @@ class Alertmanager(Courier):
         self._resolutions: dict[Incident, tuple[Record, int]] = {}
 
     async def deliver_some(self, worker: Worker) -> bool:
-        if alerts := list(islice(worker.pager.queues[self._receiver.id].values(), _AT_ONCE)):
+        if alerts := self._next(worker, _AT_ONCE):
             await self._send_changes(alerts)
             worker.pager.delivered(self._receiver.id, alerts)
             return True
@@ -38,10 +37,10 @@ class Alertmanager(Courier):
         return False
 
     async def _send_changes(self, alerts: list[Record]) -> None:
-        latest, time = {incident_of(alert): alert for alert in alerts}, now()
-        await self._send([(alert, time) for alert in latest.values()])
-        for incident, alert in latest.items():
-            self._resolutions.pop(incident, None)
+        time = now()
+        await self._send([(alert, time) for alert in alerts])
+        for alert in alerts:
+            self._resolutions.pop(incident := incident_of(alert), None)
             if alert["state"] == "resolved":
                 self._resolutions[incident] = alert, time
 

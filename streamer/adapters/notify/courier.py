@@ -4,7 +4,7 @@ import asyncio
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from urllib.parse import urlsplit
+from itertools import islice
 
 import aiohttp
 import msgspec
@@ -12,6 +12,8 @@ import msgspec
 from streamer.adapters.status import Status
 from streamer.adapters.worker import Worker
 from streamer.config.schema import Receiver
+from streamer.engine.judge.records import Record
+from streamer.engine.paging import Incident, incident_of
 
 log = logging.getLogger(__name__)
 
@@ -30,8 +32,7 @@ class Courier(ABC):
 
     def __init__(self, receiver: Receiver, status: Status, session: aiohttp.ClientSession) -> None:
         self._receiver, self._status, self._session = receiver, status, session
-        # A URL's path and user often hold a token.
-        self.name = f"the {receiver.kind} at {urlsplit(receiver.url).netloc.rpartition('@')[2]}"
+        self.name = str(receiver)
 
     async def run(self) -> None:
         failures = 0
@@ -41,15 +42,23 @@ class Courier(ABC):
                     if failures:
                         log.info("%s answers again", self.name)
                     failures = 0
-            except DeliveryError as error:
+            except Exception as error:  # Nothing may end delivery in silence.
+                cause = error if isinstance(error, DeliveryError) else type(error).__name__
                 if not failures:
-                    log.error("cannot deliver to %s: %s; retrying", self.name, error)
+                    log.error("cannot deliver to %s: %s; retrying", self.name, cause)
                 failures += 1
             await asyncio.sleep(min(_POLL_SECONDS * 2 ** min(failures, 10), _LONGEST_BACK_OFF_SECONDS))
 
     @abstractmethod
     async def deliver_some(self, worker: Worker) -> bool:
         """Returns whether there was anything to deliver."""
+
+    def _next(self, worker: Worker, most: int) -> list[Record]:
+        """The oldest alerts, at most one for each incident: a resolution must wait for its firing."""
+        firsts: dict[Incident, Record] = {}
+        for alert in islice(worker.pager.queues[self._receiver.id].values(), most):
+            firsts.setdefault(incident_of(alert), alert)
+        return list(firsts.values())
 
     async def _post(self, url: str, body: object, headers: Mapping[str, str]) -> None:
         headers = {"Content-Type": "application/json", **headers}

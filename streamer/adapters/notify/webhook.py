@@ -4,12 +4,10 @@ import asyncio
 import logging
 from collections import Counter
 from functools import cached_property
-from itertools import islice
 
 from streamer.adapters.notify.courier import Courier, DeliveryError
 from streamer.adapters.worker import Worker
 from streamer.engine.judge.records import Record
-from streamer.engine.paging import incident_of
 
 log = logging.getLogger(__name__)
 
@@ -24,12 +22,8 @@ class Webhook(Courier):
         return Counter()
 
     async def deliver_some(self, worker: Worker) -> bool:
-        oldest = list(islice(worker.pager.queues[self._receiver.id].values(), _AT_ONCE))
-        # An incident's resolution must wait for its firing.
-        alerts = {incident_of(alert): alert for alert in reversed(oldest)}.values()
-        for outcome in await asyncio.gather(
-            *(self._deliver(worker, each) for each in reversed(alerts)), return_exceptions=True
-        ):
+        alerts = self._next(worker, _AT_ONCE)
+        for outcome in await asyncio.gather(*(self._deliver(worker, each) for each in alerts), return_exceptions=True):
             if outcome:
                 raise outcome
         return bool(alerts)

@@ -5,9 +5,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from streamer.alerts.kernels.family import Caution, Fields, Row, Step
-from streamer.alerts.kernels.jit import Stream, compiled, method
+from streamer.alerts.kernels.family import Caution, Fields, Row, Step, Stream
 from streamer.arrays import Floats
+from streamer.jit import compiled, method
 
 FACTORS = (1.03, 1.125, 1.4, 2.0, 3.0, 5.0, 10.0, 30.0)
 """The alternatives, as multiples of the limit's rate or odds."""

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamer.alerts.kernels import noise
-from streamer.alerts.kernels.family import ALTERNATIVES, ONSETS, Family, Fields, Row, Step
-from streamer.alerts.kernels.jit import Stream, compiled, kernel
+from streamer.alerts.kernels.family import ALTERNATIVES, ONSETS, Family, Fields, Row, Step, Stream
 from streamer.alerts.kernels.rows import Rows, silent_steps
+from streamer.jit import compiled, kernel
 
 SHARES = (0.03, 0.05, 0.1, 0.3, 0.12, 0.3, 0.07, 0.03)
 """The prior on the alternatives."""

@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from streamer.alerts.kernels.jit import Stream
-
+Stream: TypeAlias = Any
+"""One record of a rule's state. Writing to it writes to the array."""
 Fields: TypeAlias = list[tuple[Any, ...]]
 """Part of a structured dtype."""
 Row: TypeAlias = tuple[float, float, float]

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamer.alerts.kernels.family import ONSETS, Caution, Fields, Row, Step
-from streamer.alerts.kernels.jit import Stream, compiled, method
+from streamer.alerts.kernels.family import ONSETS, Caution, Fields, Row, Step, Stream
 from streamer.alerts.kernels.noise import LAST, SCALES, THIS
+from streamer.jit import compiled, method
 
 _EFFECTS = (0.01, 0.03, 0.1, 0.25, 0.6, 1.5, 4.0, 12.0)
 """The alternatives, in standard deviations beyond the limit."""

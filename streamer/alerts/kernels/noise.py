@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamer.alerts.kernels.family import Family, Fields, Step
-from streamer.alerts.kernels.jit import Stream, compiled
+from streamer.alerts.kernels.family import Family, Fields, Step, Stream
+from streamer.jit import compiled
 
 SCALES = 5
 THIS, LAST = range(2)

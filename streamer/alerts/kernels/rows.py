@@ -4,9 +4,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from streamer.alerts.kernels.jit import compiled
 from streamer.alerts.timeline import Timeline
 from streamer.arrays import Bools, Floats, Ints
+from streamer.jit import compiled
 
 
 class Rows(NamedTuple):

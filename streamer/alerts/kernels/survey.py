@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamer.alerts.kernels import noise
-from streamer.alerts.kernels.family import Family, Fields
-from streamer.alerts.kernels.jit import Stream, compiled, kernel
+from streamer.alerts.kernels.family import Family, Fields, Stream
 from streamer.alerts.kernels.rows import Rows, silent_steps
 from streamer.arrays import Floats
+from streamer.jit import compiled, kernel
 
 FIELDS: Fields = [("noise", np.float64)]
 """The dispersion times the family's unit variance, as of the last step with events."""

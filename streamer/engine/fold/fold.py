@@ -101,6 +101,7 @@ class Fold:
             blind_until=min(int(steps[timely.argmax()]), now // self._source.step) + 1 if ends_gap else None,
             tallies=tallies,
             rejections=screening.rejects.records,
+            written_at=now,
         )
         return Folded(cut, events, screening.rejects.mask)
 
@@ -125,15 +126,21 @@ class Fold:
         position = f"{head.partition}/{before.next_offset}-{next_offset - 1}"
         return self._empty(head, progress, lost=Rejection(None, position, lost, "lost: deleted before it was read"))
 
-    def vouch(self, head: Head, passed: int) -> Cut:
+    def vouch(self, head: Head, passed: int, now: int = 0) -> Cut:
         """Says that a partition with nothing to read has no events for the steps below `passed`."""
         before = head.progress
         has_lost = before.after_gap and before.latest is not None
         progress = Progress(next(self._ids), before.next_offset, before.latest, passed)
-        return self._empty(head, progress, blind_until=passed if has_lost else None)
+        return self._empty(head, progress, blind_until=passed if has_lost else None, now=now)
 
     def _empty(
-        self, head: Head, progress: Progress, *, lost: Rejection | None = None, blind_until: int | None = None
+        self,
+        head: Head,
+        progress: Progress,
+        *,
+        lost: Rejection | None = None,
+        blind_until: int | None = None,
+        now: int = 0,
     ) -> Cut:
         return Cut(
             self._name,
@@ -145,6 +152,7 @@ class Fold:
             Counters(lost=lost.count if lost else 0),
             blind_until=blind_until,
             rejections=[lost] if lost else [],
+            written_at=now,
         )
 
     def _place_in_time(

@@ -52,7 +52,10 @@ class Alerting:
             streams.table["changed"][slot] = step
             records.append(self.latest[key])
         self.rule.reset(state)
-        return records + self._in_turn(_expiries(streams, last_steps, end))
+        return records + self.expire(streams, last_steps, end)
+
+    def expire(self, streams: Streams, last_steps: Ints, end: int) -> list[Record]:
+        return self._in_turn(_expiries(streams, last_steps, end))
 
     def _in_turn(self, changes: list[tuple[int, str, Record | None]]) -> list[Record]:
         """Records each change in the order of steps. A change without a record is the end of its stream."""

@@ -10,10 +10,10 @@ from streamer.config import Config
 from streamer.engine.clock import SourceClock
 from streamer.engine.judge.experiments.experiment import ExperimentJudge
 from streamer.engine.judge.metric import MetricJudge
-from streamer.engine.judge.records import Record, rejected_records, shard_of, withdrawn
+from streamer.engine.judge.records import Record, rejected_records, shard_of, tombstone, withdrawn
 from streamer.engine.judge.snapshot import SavedExperiment, SavedMetric, Snapshot
 from streamer.engine.judge.view import View
-from streamer.engine.log import Cut, Entry, Tally
+from streamer.engine.log import Cut, Doubt, Entry, Tally
 from streamer.errors import StateError
 from streamer.times import format_duration
 
@@ -62,6 +62,8 @@ class Judge:
             clock = self.clocks.setdefault(entry.source, SourceClock(entry.step_length))
             if clock.accepts(entry):
                 self._accept(entry, clock)
+        elif isinstance(entry, Doubt) and entry.source in self.clocks:
+            self.clocks[entry.source].doubt(entry)
         self.offset = offset + 1
         self._join_shards()
 
@@ -111,6 +113,8 @@ class Judge:
         for place in self._restarted:
             yield f"{place} now counts something else than the stored state did, so it starts afresh"
         for name, experiment in self.experiments.items():
+            if experiment.is_reopened:
+                yield f"experiments.{name} has new rules, so its data are judged anew from the next subject on"
             if experiment.refusal:
                 yield f"experiments.{name} has stopped counting: {experiment.refusal}"
         for name, metric in self._metrics.items():
@@ -130,9 +134,6 @@ class Judge:
         return Snapshot(shard, self._config.shards, self.offset, self.clocks, metrics, experiments, undelivered or {})
 
     def _accept(self, cut: Cut, clock: SourceClock) -> None:
-        if cut.blind_until is not None:
-            # The steps that closed before the gap was known keep their evidence.
-            self._close_steps()
         for metric in self._metrics_of(cut.source):
             tally = cut.tallies.get(metric.name)
             if tally and tally.fingerprint == metric.metric.fingerprint:
@@ -153,9 +154,9 @@ class Judge:
     def _close_steps(self) -> None:
         records = []
         for source, closed in self._closed.items():
-            for start, end, is_blind in _runs_to_close(self.clocks[source], closed):
+            for start, end, doubt in self.clocks[source].take_runs(closed):
                 for metric in self._metrics_of(source):
-                    records += metric.close(start, end, is_blind=is_blind)
+                    records += metric.close(start, end, doubt)
                 for experiment in self._experiments_of(source):
                     records += experiment.close(end)
                 self._closed[source] = end
@@ -199,6 +200,8 @@ class Judge:
                 kept_alerts = metric.restore(saved)
             else:
                 self._restarted.add(f"metrics.{name}")
+        if not (metric and metric.metric.fingerprint == saved.fingerprint):
+            self._records += [tombstone(name, saved.label_names, key) for key in saved.keys]
         self._records += [
             withdrawn(record, self.clocks[saved.source].time or 0, "removed", "its rule has been changed or removed")
             for alert in saved.alerts.keys() - kept_alerts
@@ -228,14 +231,3 @@ class Judge:
 
 def alert_order(record: Record) -> tuple[object, ...]:
     return record["time"].removesuffix("Z"), record["metric"], record["alert"], sorted(record["labels"].items())
-
-
-def _runs_to_close(clock: SourceClock, start: int | None) -> Iterator[tuple[int | None, int, bool]]:
-    """Runs of steps as (start, end, is_blind)."""
-    if clock.open_step is None:
-        return
-    blind_end = None if clock.blind_until is None else min(clock.blind_until, clock.open_step)
-    for end, is_blind in ((blind_end, True), (clock.open_step, False)):
-        if end is not None and (start is None or start < end):
-            yield start, end, is_blind
-            start = end

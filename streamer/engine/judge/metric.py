@@ -1,5 +1,6 @@
 """Takes one metric's streams through closed steps."""
 
+from bisect import bisect_left
 from functools import partial
 from itertools import compress, pairwise
 
@@ -16,7 +17,7 @@ from streamer.engine.judge.roster import Roster
 from streamer.engine.judge.snapshot import SavedAlert, SavedMetric, from_columns, to_columns
 from streamer.engine.judge.streams import Streams
 from streamer.engine.judge.view import View
-from streamer.engine.log import Rows, Tally
+from streamer.engine.log import Doubt, Rows, Tally
 from streamer.inference.statistics import Statistics
 
 _IDLE_SLOTS_TOLERATED = 10_000
@@ -44,30 +45,36 @@ class MetricJudge:
         slots[is_held] = self._streams.slots_of(list(compress(tally.keys, is_held.tolist())), shards[is_held])
         self.pending.add(tally.rows if is_held.all() else tally.rows[is_held[tally.rows.stream]], slots, open_step)
 
-    def close(self, start: int | None, end: int, *, is_blind: bool) -> list[Record]:
+    def close(self, start: int | None, end: int, doubt: Doubt | None) -> list[Record]:
         """Folds in the steps from `start` (None: the beginning) up to `end`. Returns their alerts and tombstones."""
         start = self.pending.first_step(end) if start is None else start
-        duties = [alert.duty(start, end) for alert in self.alerts]
-        edges = sorted({start, end, *(edge for runs in duties for run in runs for edge in (run.start, run.stop))})
+        shifts = [alert.duty(start, end) for alert in self.alerts]
+        edges = sorted({start, end, *(edge for runs in shifts for run in runs for edge in (run.start, run.stop))})
+        is_on_duty = np.zeros((len(edges), len(shifts)), bool)
+        for alert, runs in enumerate(shifts):
+            for run in runs:
+                is_on_duty[bisect_left(edges, run.start) : bisect_left(edges, run.stop), alert] = True
         records = []
-        for first, stop in pairwise(edges):
-            records += self._close(first, stop, [any(first in run for run in runs) for runs in duties], is_blind)
+        for (first, stop), on_duty in zip(pairwise(edges), is_on_duty.tolist(), strict=False):
+            records += self._close(first, stop, on_duty, doubt)
         self._drop_idle_slots()
         return records
 
-    def _close(self, start: int, end: int, on_duty: list[bool], is_blind: bool) -> list[Record]:
+    def _close(self, start: int, end: int, on_duty: list[bool], doubt: Doubt | None) -> list[Record]:
         streams = self._streams
         rows, last_steps = self.roster.separate_lives(self.roster.admit(self.pending.take_before(end), end), end)
-        timeline = self._timeline(rows, start, end, is_blind)
+        timeline = self._timeline(rows, start, end, is_blind=bool(doubt and doubt.is_blind))
         records = []
         for alert, is_on_duty in zip(self.alerts, on_duty, strict=True):
-            if is_on_duty:
-                records += alert.advance(streams, timeline, last_steps)
-            else:
+            if not is_on_duty:
                 records += alert.stand_down(streams, start, last_steps, end)
+            elif doubt and not doubt.is_blind and self._ageing.is_clocked and alert.settings.hypothesis.form != ">":
+                records += alert.expire(streams, last_steps, end)
+            else:
+                records += alert.advance(streams, timeline, last_steps)
         self._store(rows, timeline)
         expired = streams.clear(np.flatnonzero(last_steps < end))
-        return records + [tombstone(self.name, self.metric, key) for key in expired]
+        return records + [tombstone(self.name, self.metric.label_names, key) for key in expired]
 
     def _timeline(self, rows: Rows, start: int, end: int, is_blind: bool) -> Timeline:
         """Only streams to which something can happen take part, so that a quiet one costs nothing."""
@@ -146,7 +153,9 @@ class MetricJudge:
             for alert in self.alerts
         }
         streams, pending = to_columns(self._streams.table[slots]), self.pending.of_slots(in_shard)
-        return SavedMetric(str(self.metric.source), self.metric.fingerprint, keys, streams, alerts, pending)
+        return SavedMetric(
+            str(self.metric.source), self.metric.fingerprint, self.metric.label_names, keys, streams, alerts, pending
+        )
 
     def restore(self, saved: SavedMetric) -> set[str]:
         """Returns the alerts that go on as they were."""

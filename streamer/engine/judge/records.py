@@ -38,9 +38,13 @@ def rejected_records(source: str, rejections: list[Rejection]) -> list[Record]:
     ]
 
 
-def tombstone(name: str, metric: Metric, key: str) -> Record:
-    """Stands for the deletion of an expired stream's summary."""
-    return {"type": "tombstone", "metric": name, "labels": labels_of(metric, key)}
+def tombstone(name: str, label_names: list[str], key: str) -> Record:
+    """Stands for the deletion of a stream's summary."""
+    return {
+        "type": "tombstone",
+        "metric": name,
+        "labels": dict(zip(label_names, key.split(LABEL_SEPARATOR), strict=False)),
+    }
 
 
 def shard_of(record: Record, shard_count: int) -> int:

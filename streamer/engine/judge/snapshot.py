@@ -25,6 +25,7 @@ class SavedAlert(Struct, frozen=True):
 class SavedMetric(Struct, frozen=True):
     source: str
     fingerprint: str
+    label_names: list[str]
     keys: list[str]
     streams: dict[str, NDArray[Any]]
     alerts: dict[str, SavedAlert]
@@ -55,11 +56,14 @@ class SavedSubjects(Struct, frozen=True):
 class SavedExperiment(Struct, frozen=True):
     source: str
     fingerprint: str
+    rules: str
     cells: list[str] = []
     admitted: list[int] = []
     pending: dict[str, Rows] = {}
     subjects: SavedSubjects | None = None
     tests: dict[str, dict[str, Any]] = {}
+    last_seen: dict[str, dict[str, int]] = {}
+    """For each test and arm, the last step in which a subject counted."""
     alerts: list[dict[str, Any]] = []
     refused_for: str | None = None
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from copy import deepcopy
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from streamer.arrays import Ints
 from streamer.config.experiments import Experiment
 from streamer.config.verdicts import build_settings
 from streamer.engine.judge.experiments.cells import MOST_TESTS, Cells
-from streamer.engine.judge.experiments.records import News, change_record
+from streamer.engine.judge.experiments.records import News, change_record, contradicted
 from streamer.engine.judge.experiments.subjects import Subjects
 from streamer.engine.judge.pending import Pending
 from streamer.engine.judge.records import Record, labels_of
@@ -31,7 +32,7 @@ class ExperimentJudge:
     ) -> None:
         self.name, self.config, self._step_length = name, config, step_length
         self._settings = build_settings(config, step_length, is_timed=is_timed)
-        saved = saved or SavedExperiment(str(config.source), config.fingerprint)
+        saved = saved or SavedExperiment(str(config.source), config.fingerprint, config.rules)
         self._cells = Cells({config.control, *(config.split or ())}, saved.cells, saved.admitted)
         self._pending = {part: Pending(tap.width, has_subjects=bool(config.unit)) for part, tap in config.taps.items()}
         for part, rows in saved.pending.items():
@@ -45,7 +46,13 @@ class ExperimentJudge:
         self._due = {key: step for key, test in self._tests.items() if (step := test.due_step) is not None}
         self._records: dict[str, Record] = {}
         self._refused_for = saved.refused_for
+        self._last_seen = deepcopy(saved.last_seen)
         self.alerts = list(saved.alerts)
+        self.is_reopened = saved.rules != config.rules
+        if self.is_reopened:
+            self.alerts.clear()
+            for test in self._tests.values():
+                test.reopen()
         self.changed_at: dict[str, int] = {}
 
     @property
@@ -88,17 +95,24 @@ class ExperimentJudge:
     def record(self, key: str, time: int | None) -> Record:
         if key not in self._records:
             self._records[key] = self._tests[key].record()
-        return self._dressed(key, self._records[key], time)
+        record, seen = self._dressed(key, self._records[key], time), self._last_seen.get(key, {})
+        ends = {arm: format_time((step + 1) * self._step_length) for arm, step in seen.items()}
+        record["arms"] = {arm: figures | {"last_seen": ends.get(arm)} for arm, figures in record["arms"].items()}
+        if outgrown := contradicted(self.config, record):
+            record["explanation"] += f" The figures no longer bear out the decision on {', '.join(outgrown)}."
+        return record
 
     def save(self) -> SavedExperiment:
         return SavedExperiment(
             str(self.config.source),
             self.config.fingerprint,
+            self.config.rules,
             self._cells.keys,
             sorted(self._cells.admitted),
             {part: pending.all() for part, pending in self._pending.items()},
             self._subjects.save() if self._subjects else None,
             {key: test.save() for key, test in self._tests.items()},
+            self._last_seen,
             self.alerts,
             self._refused_for,
         )
@@ -152,6 +166,8 @@ class ExperimentJudge:
         changes = test.advance(
             experiments.Block(arm_names, arm, rows.step, rows.observations, measures[0], guardrails), end
         )
+        seen = self._last_seen.setdefault(key, {})
+        seen |= {name: int(rows.step[arm == place].max()) for place, name in enumerate(arm_names)}
         self._due.pop(key, None)
         if test.due_step is not None:
             self._due[key] = test.due_step

@@ -2,9 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from streamer.config.experiments import Experiment
+from streamer.config.experiments import Experiment, Measure
 from streamer.engine.judge.records import Record, identified
-from streamer.times import format_time
+from streamer.times import format_time, parse_time
 
 
 class News(NamedTuple):
@@ -41,15 +41,48 @@ def change_record(name: str, experiment: Experiment, change: News, standing: Rec
     )
 
 
-def gate(experiment: Experiment, record: Record) -> Literal["pass", "fail", "wait"]:
-    """A release passes only on evidence: for its goal, and for every guardrail that has a margin to be within."""
-    treatments = [arm for name, arm in record["arms"].items() if name != experiment.control]
-    decisions = [
-        (each["decision"], name is None or experiment.guardrails[name].margin is not None)
-        for arm in treatments
-        for name, each in ((None, arm), *arm["guardrails"].items())
-    ]
-    if any(decision == "worse" for decision, _ in decisions):
+def contradicted(experiment: Experiment, record: Record) -> list[str]:
+    """The arms that were found good, and whose figures have since gone beyond the margin."""
+    comparisons = _comparisons(experiment, record)
+    return list(
+        dict.fromkeys(each.arm for each in comparisons if each.is_accepted and each.harms and each.harms[1] > 0)
+    )
+
+
+def gate(experiment: Experiment, record: Record, fresh_since: int) -> Literal["pass", "fail", "wait"]:
+    """A decision stands for good, but a release is about now: its arms must still be running, and still look good."""
+    comparisons = _comparisons(experiment, record)
+    if any(each.decision == "worse" or (each.is_accepted and each.harms and each.harms[0] > 0) for each in comparisons):
         return "fail"
-    is_shown = all(decision in ("better", "no_worse") for decision, is_needed in decisions if is_needed)
-    return "pass" if treatments and is_shown and record["verdict"] != "invalid" else "wait"
+    is_shown = bool(comparisons) and all(each.is_accepted for each in comparisons if each.is_needed)
+    is_fresh = all(arm["last_seen"] and parse_time(arm["last_seen"]) >= fresh_since for arm in record["arms"].values())
+    is_sound = record["verdict"] != "invalid" and not contradicted(experiment, record)
+    return "pass" if is_shown and is_fresh and is_sound else "wait"
+
+
+class _Comparison(NamedTuple):
+    arm: str
+    decision: str
+    is_needed: bool
+    """The goal must be shown good, and so must each guardrail that has a margin to be within."""
+    harms: list[float]
+    """How far beyond the margin the lift is: at best, most likely, and at worst."""
+
+    @property
+    def is_accepted(self) -> bool:
+        return self.decision in ("better", "no_worse")
+
+
+def _comparisons(experiment: Experiment, record: Record) -> list[_Comparison]:
+    found = []
+    for name, arm in record["arms"].items():
+        measured: list[tuple[Measure, Record]] = [(experiment, arm)]
+        measured += [(experiment.guardrails[key], each) for key, each in arm["guardrails"].items()]
+        for measure, figures in measured if name != experiment.control else ():
+            lifts, sign = (
+                [figures["relative_lift"], *(figures["relative_lift_interval"] or [None])],
+                1 if measure.better == "lower" else -1,
+            )
+            harms = [] if None in lifts else sorted(sign * lift - (measure.margin or 0) for lift in lifts)
+            found.append(_Comparison(name, figures["decision"], measure is experiment or bool(measure.margin), harms))
+    return found

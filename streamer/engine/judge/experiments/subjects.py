@@ -41,14 +41,18 @@ class Subjects:
 
     def advance(self, assignments: Rows, outcomes: Sequence[Rows], cell_ranks: Ints, end: int) -> Rows:
         """Takes the rows of steps before `end`. Returns a row for each subject that counts, with its sums."""
-        is_late = assignments.statistics[_TIME] < assignments.step * self._step_length
+        known = len(self._index.hashes)
         self._assign(assignments, cell_ranks)
+        is_any_late = (assignments.statistics[_TIME] < assignments.step * self._step_length).any()
         for sums, (measure, strays), rows in zip(self._sums, self._strays.items(), outcomes, strict=True):
-            if is_late.any():
-                # Only an assignment that came late can claim an outcome that was judged before it.
+            if is_any_late:
+                # Only a new subject whose assignment came late can claim an outcome that was judged before it.
                 earlier = strays.take_before(end)
-                self.counts[_STRAYS + measure] -= len(earlier)
-                rows = Rows.concatenate([earlier, rows])
+                assert earlier.subjects is not None
+                is_claimed = self._index.find(earlier.subjects) >= known
+                strays.add(earlier[~is_claimed])
+                self.counts[_STRAYS + measure] -= int(is_claimed.sum())
+                rows = Rows.concatenate([earlier[is_claimed], rows])
             strays.add(self._credit(measure, rows, sums.values))
             strays.take_before(end - self.wait_steps)
         return self._release(end)
