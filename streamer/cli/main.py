@@ -58,4 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Keeps Python from trying once more to flush to a reader that has gone, such as `head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
+    except OSError as error:
+        log.error("%s", error)
+        return 1
     return 0

@@ -135,6 +135,18 @@ def test_refusals_name_their_cause_and_count_nothing(service):
     assert [service.request(path)[0] for path in ("/", "/healthz", "/readyz")] == [200] * 3
 
 
+def test_send_sorts_more_large_events_than_it_may_hold_in_memory(write_config, tmp_path):
+    config, path = (
+        write_config(sources={"s": {"time": "t", "idle": "never"}}, metrics={"m": ERRORS}),
+        tmp_path / "large.jsonl",
+    )
+    path.write_bytes(lines(*({"t": 3000 - number, "k": "a", "bad": 0, "note": "x" * 50_000} for number in range(3000))))
+    with Service(config) as service:
+        assert streamer("send", config, path, "--to", service.address).stdout == "s: sent 3,000 events\n"
+        assert [(each["events"], each["late_events"]) for each in service.items("sources")] == [(3000, 0)]
+    assert "is `streamer run` running?" in streamer("send", config, path, "--to", service.address, status=1).stderr
+
+
 def test_a_second_process_on_the_same_state_is_refused(service, config):
     assert "another process" in streamer("run", config, cwd=config.parent, status=1).stderr
 

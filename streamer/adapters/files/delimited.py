@@ -83,7 +83,9 @@ def _numbered(
     last = 0
     for batch in filter(len, batches):
         known = [row.number for row in ragged[:]]
-        numbers = np.setdiff1d(last + 1 + np.arange(len(batch) + len(known)), known, assume_unique=True)[: len(batch)]
+        numbers = np.setdiff1d(last + 1 + np.arange(len(batch) + len(known)), np.array(known, np.int64), True)[
+            : len(batch)
+        ]
         last = int(numbers[-1])
         skipped = ragged[: bisect(known, last)]
         del ragged[: len(skipped)]

@@ -5,20 +5,19 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from streamer.adapters.clock import now
 from streamer.adapters.feed import warn_of_absent_fields
 from streamer.adapters.files.chunk import Chunk
-from streamer.adapters.files.spool import Spool, temporary_spool
+from streamer.adapters.files.spool import temporary_spool
 from streamer.adapters.files.tables import Wanted
+from streamer.adapters.files.tally_spool import TallySpool
 from streamer.config import Config, Metric
 from streamer.engine.fold.fold import MAX_CUT_EVENTS, Fold, Head
 from streamer.engine.fold.query import fields_read
 from streamer.engine.judge.judge import Judge
 from streamer.engine.judge.records import Record, rejected_records
-from streamer.engine.log import Counters, Cut, Doubt, Progress, Rows, Tally, hash_keys, partition_name
+from streamer.engine.log import Counters, Cut, Doubt, Progress, Tally, partition_name
 from streamer.errors import UsageError
 from streamer.times import SECOND, YEAR
 
@@ -27,7 +26,6 @@ log = logging.getLogger(__name__)
 ROWS_PER_STEP = 1000
 """For a source without a time."""
 _DAYS_AS_NUMBERS = {(36_000, 50_000): "spreadsheet", (1900_00_00, 2100_00_00): "%Y%m%d"}
-_BATCH_ROWS = 100_000
 _STREAMS_AT_ONCE = 5000
 
 
@@ -47,16 +45,14 @@ class Replay:
 
     def run(self, source: str, chunks: Iterable[Chunk], on_progress: Callable[[float], None]) -> Iterator[Record]:
         """Yields the rejected records, and then the alerts. Call it once for each source."""
-        with temporary_spool() as spool:
+        with temporary_spool() as storage:
+            spool = TallySpool(storage, self._config.taps_of(source))
             last_step = yield from self._fold(source, chunks, spool)
             if last_step is None:
                 return
-            rows_judged = 0
-            for batch in spool.in_order_of("step", _BATCH_ROWS):
-                # The batch's last step can go on in the next.
-                yield from self._judge_up_to(source, batch["step"][-1].as_py(), _tallies(self._config, source, batch))
-                rows_judged += len(batch)
-                on_progress(rows_judged / spool.size)
+            for tallies, step, share in spool.in_order():
+                yield from self._judge_up_to(source, step, tallies)
+                on_progress(share)
             # The file may end in the middle of its last step.
             self._judge.apply(self._judge.offset, Doubt(source, last_step, last_step + 1, is_blind=False))
             yield from self._judge_up_to(source, last_step + 1, {})
@@ -76,7 +72,7 @@ class Replay:
             if self._config.source_of(name) in self.counters:
                 yield self._without_false_times(self._judge.experiment_record(name, key))
 
-    def _fold(self, source: str, chunks: Iterable[Chunk], spool: Spool) -> Generator[Record, None, int | None]:
+    def _fold(self, source: str, chunks: Iterable[Chunk], spool: TallySpool) -> Generator[Record, None, int | None]:
         """Returns the last step that has an event."""
         # Simulated history may run past today, but a time in another century is a mistake.
         fold = Fold(self._config, source, "replay", is_live=False, max_lead=YEAR)
@@ -93,7 +89,7 @@ class Replay:
                 head, counters = head.after(cut), counters + cut.counters
                 if cut.event_steps is not None and len(cut.event_steps):
                     last_step = int(cut.event_steps.max(initial=cut.event_steps[0] if last_step is None else last_step))
-                spool.add(_spooled(cut))
+                spool.add(cut.tallies)
                 yield from rejected_records(source, cut.rejections)
         self.counters[source] = counters
         warn_of_absent_fields(source, fold.reader.absent_fields, fold.reader.objects_read)
@@ -153,39 +149,3 @@ def _keys_that_need_a_clock(metric: Metric) -> Iterator[str]:
         yield "expire_after"
     yield from (f"alerts.{name}.during" for name, alert in metric.alerts.items() if alert.during)
     yield from (f"alerts.{name}.for" for name, alert in metric.alerts.items() if alert.hold)
-
-
-def _spooled(cut: Cut) -> pa.Table:
-    """One table for all taps, which differ in their number of statistics."""
-    tables = [
-        pa.table(
-            {
-                "tap": np.full(len(rows), number, np.int32),
-                "key": pa.array(tally.keys, pa.string()).take(rows.stream),
-                "step": rows.step,
-                "observations": rows.observations,
-                **({} if rows.subjects is None else {"subject": rows.subjects}),
-                **{f"statistic_{place}": column for place, column in enumerate(rows.statistics)},
-            }
-        )
-        for number, tally in enumerate(cut.tallies.values())
-        for rows in [tally.rows]
-    ]
-    return pa.concat_tables(tables, promote_options="default")
-
-
-def _tallies(config: Config, source: str, batch: pa.RecordBatch) -> dict[str, Tally]:
-    tallies = {}
-    for number, (name, tap) in enumerate(config.taps_of(source).items()):
-        own = batch.filter(pc.equal(batch["tap"], number))
-        encoded = own["key"].dictionary_encode()
-        rows = Rows(
-            encoded.indices.to_numpy().astype(np.int64),
-            own["step"].to_numpy(),
-            own["observations"].to_numpy(),
-            [own[f"statistic_{place}"].to_numpy() for place in range(tap.width)],
-            own["subject"].to_numpy() if tap.subject_field else None,
-        )
-        keys = encoded.dictionary.to_pylist()
-        tallies[name] = Tally(tap.fingerprint, keys, hash_keys(keys), rows)
-    return tallies

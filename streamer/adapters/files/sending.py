@@ -1,9 +1,10 @@
 """Feeds files to a running service in the order of event time."""
 
 import logging
-from collections.abc import Callable, Iterable
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
-from typing import NamedTuple, Protocol
+from typing import BinaryIO, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 
 from streamer.adapters.files.chunk import Chunk
 from streamer.adapters.files.spool import Spool, temporary_spool
+from streamer.arrays import firsts
 from streamer.config import Config
 from streamer.engine.fold.query import TIME
 from streamer.engine.fold.reader import Reader
@@ -40,32 +42,44 @@ async def send(
 ) -> Sent:
     """Broken events are sent too, first, so that the service's rejected log is the one place to look."""
     sent = 0
-    with temporary_spool() as spool:
-        left_out = _spool_with_times(config, source, chunks, spool, sender.max_event_bytes)
-        for batch in spool.in_order_of("time", _BATCH_ROWS):
-            events = batch["event"].to_pylist()
-            parts = np.cumsum(pc.binary_length(batch["event"]).to_numpy()) // sender.batch_bytes
-            bounds = [0, *(np.flatnonzero(np.diff(parts)) + 1).tolist(), len(events)]
-            for start, end in pairwise(bounds):
-                try:
-                    await sender.send(source, events[start:end])
-                except StreamerError as error:
-                    raise StreamerError(f"{error}\n{sent:,} of {spool.size:,} events were acknowledged") from None
-                sent += end - start
+    with temporary_spool() as spool, tempfile.TemporaryFile() as texts:
+        left_out = _spool_with_times(config, source, chunks, spool, texts, sender.max_event_bytes)
+        for events in _in_order(spool, texts, sender.batch_bytes):
+            try:
+                await sender.send(source, events)
+            except StreamerError as error:
+                raise StreamerError(f"{error}\n{sent:,} of {spool.size:,} events were acknowledged") from None
+            sent += len(events)
             on_progress(sent / spool.size)
     return Sent(sent, left_out)
 
 
-def _spool_with_times(config: Config, source: str, chunks: Iterable[Chunk], spool: Spool, max_bytes: int) -> int:
-    """Returns the number of rows that cannot be sent."""
+def _in_order(spool: Spool, texts: BinaryIO, batch_bytes: int) -> Iterator[list[bytes]]:
+    def read(start: int, size: int) -> bytes:
+        texts.seek(start)
+        return texts.read(size)
+
+    for batch in spool.in_order_of("time", _BATCH_ROWS):
+        starts, sizes = batch["start"].to_numpy(), batch["size"].to_numpy()
+        bounds = np.flatnonzero(firsts(np.cumsum(sizes) // batch_bytes)).tolist()
+        for first, end in pairwise([*bounds, len(batch)]):
+            yield list(map(read, starts[first:end].tolist(), sizes[first:end].tolist()))
+
+
+def _spool_with_times(
+    config: Config, source: str, chunks: Iterable[Chunk], spool: Spool, texts: BinaryIO, max_bytes: int
+) -> int:
+    """The events go to `texts`, and their times and places to the spool. Returns how many cannot be sent."""
     settings, left_out = config.sources[source], 0
     reader = Reader(settings, {})
     for chunk in chunks:
         events, unusable = chunk.events, chunk.unusable
         if len(events):
             times = reader.read(events.values)[TIME] if settings.time else pa.nulls(len(events), pa.int64())
-            fits = np.asarray(pc.binary_length(events.values)) <= max_bytes
-            spool.add(pa.table({"time": times, "event": events.values}).filter(fits))
+            sizes = np.asarray(pc.binary_length(events.values), np.int64)
+            starts, fits = texts.tell() + np.cumsum(sizes) - sizes, sizes <= max_bytes
+            texts.write(b"".join(events.values.to_pylist()))
+            spool.add(pa.table({"time": times, "start": starts, "size": sizes}).filter(fits))
             reason = f"the event is larger than {max_bytes:,} bytes"
             unusable = unusable + [
                 Rejection(None, f"{events.origin}{each}", 1, reason) for each in events.offsets[~fits]

@@ -1,4 +1,4 @@
-"""Sorts more rows than memory holds."""
+"""Sorts more rows than memory holds. They must be short, since DuckDB keeps thousands of them at hand."""
 
 import tempfile
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from streamer.errors import StreamerError
 
-_MEMORY = "256MB"
+_MEMORY = "96MB"
 
 
 class Spool:
