@@ -39,7 +39,7 @@ class SavedSubjects(Struct, frozen=True):
     is_in_two: Bools
     times: Floats
     """This and `sums` are of the last subjects, which have yet to count."""
-    sums: list[Floats]
+    sums: list[NDArray[Any]]
     cohort_steps: Ints
     """The steps in which those were assigned, beside the number of all subjects after each."""
     cohort_ends: Ints
@@ -48,8 +48,9 @@ class SavedSubjects(Struct, frozen=True):
     counts: dict[str, int]
 
     @classmethod
-    def empty(cls, measure_count: int) -> "SavedSubjects":
-        none, sums = np.zeros(0, np.int64), [np.zeros(0)] * measure_count
+    def empty(cls, sum_types: Iterable[type]) -> "SavedSubjects":
+        none = np.zeros(0, np.int64)
+        sums: list[NDArray[Any]] = [np.zeros(0, each) for each in sum_types]
         return cls(none, np.zeros(0, np.int32), np.zeros(0, bool), np.zeros(0), sums, none, none, [], {})
 
 

@@ -37,9 +37,8 @@ class ExperimentJudge:
         self._pending = {part: Pending(tap.width, has_subjects=bool(config.unit)) for part, tap in config.taps.items()}
         for part, rows in saved.pending.items():
             self._pending[part].add(rows)
-        self._subjects = (
-            Subjects(config.within, step_length, list(config.measures), saved.subjects) if config.unit else None
-        )
+        sum_types = {part: bool if each.model == "proportion" else float for part, each in config.measures.items()}
+        self._subjects = Subjects(config.within, step_length, sum_types, saved.subjects) if config.unit else None
         self._tests = {key: experiments.Experiment(self._settings, state) for key, state in saved.tests.items()}
         if not config.by and not self._tests:
             self._tests[""] = experiments.Experiment(self._settings)
@@ -128,9 +127,7 @@ class ExperimentJudge:
         if len(assignments) or any(map(len, outcomes)):
             self.changed_at |= dict.fromkeys(self._tests, end * self._step_length)
         measures = [
-            measure.inference.observe(
-                np.minimum(sums, 1) if measure.model == "proportion" else sums, np.ones(len(sums))
-            )
+            measure.inference.observe(sums, np.ones(len(sums)))
             for measure, sums in zip(self.config.measures.values(), counted.statistics, strict=True)
         ]
         return counted, measures

@@ -7,7 +7,7 @@ import numpy as np
 from streamer.arrays import Ints
 
 _FULLEST = 0.7
-_AT_ONCE = 1 << 20
+_AT_ONCE = 1 << 16
 
 
 class Column:

@@ -1,6 +1,6 @@
 """Joins assignments to outcomes, so that each subject counts once, in its first arm, when its window has passed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -21,10 +21,12 @@ class Subjects:
     One that has counted keeps only its hash, its cell (labels and arm), and whether it was seen in another.
     """
 
-    def __init__(self, within: int, step_length: int, measures: Sequence[str], saved: SavedSubjects | None) -> None:
-        """`measures` are the endings that tell their counts apart."""
+    def __init__(
+        self, within: int, step_length: int, measures: Mapping[str, type], saved: SavedSubjects | None
+    ) -> None:
+        """`measures` has the type of each one's sums, by the ending of its counts' names. A sum of bools is any."""
         self._within, self._step_length, self.wait_steps = within, step_length, -(-within // step_length)
-        saved = saved or SavedSubjects.empty(len(measures))
+        saved = saved or SavedSubjects.empty(measures.values())
         self._index = Index(saved.hashes)
         self._cells, self._is_in_two = Column(saved.cells), Column(saved.is_in_two)
         self._times, self._sums = Column(saved.times), [Column(sums) for sums in saved.sums]
@@ -105,7 +107,7 @@ class Subjects:
         is_in_time = steps_after <= self.wait_steps
         is_stray[rows] = is_in_time & ((time_after < 0) | (-steps_after > self.wait_steps))
         counts = is_in_time & ~is_stray[rows] & (time_after <= self._within)
-        np.add.at(sums, places[counts], outcomes.statistics[_VALUE][rows[counts]])
+        np.add.at(sums, places[counts], outcomes.statistics[_VALUE][rows[counts]].astype(sums.dtype))
         self.counts[_STRAYS + measure] += int(is_stray.sum())
         self.counts[_OUTSIDE + measure] += int(len(outcomes) - is_stray.sum() - counts.sum())
         return outcomes[is_stray]
@@ -119,7 +121,7 @@ class Subjects:
             self._cells.values[first : first + count].astype(np.int64),
             np.repeat(self._cohort_steps.values[:due] + self.wait_steps, sizes),
             np.ones(count, np.int64),
-            [sums.values[:count] for sums in self._sums],
+            [sums.values[:count].astype(np.float64) for sums in self._sums],
         )
         for column in (self._cohort_steps, self._cohort_ends):
             column.drop(due)
