@@ -5,6 +5,7 @@ import secrets
 from collections import defaultdict
 
 from streamer.adapters.clock import monotonic, now
+from streamer.adapters.contact import Contact
 from streamer.config import Config
 from streamer.config.expressions import Field
 from streamer.engine.clock import SourceClock
@@ -27,6 +28,7 @@ class Feed:
         self.source, self._step = source, config.sources[source].step
         self.fold = Fold(config, source, writer=secrets.token_hex(8))
         self._silences: dict[str, Silence] = defaultdict(lambda: Silence(config.sources[source]))
+        self.contact = Contact()
         self._last_looks: dict[str, int] = {}
         self._first_event_at: int | None = None
         self._has_reported = False
@@ -71,7 +73,9 @@ class Feed:
 
     def outage(self, start: int, end: int) -> Doubt:
         """For a time in which events could not be sent. Senders take a while to find that it is over."""
-        return Doubt(self.source, start // self._step, (end + _RECOVERY) // self._step + 1)
+        first, last, quarter = start // self._step, end // self._step, (end - start) // self._step // 4
+        middle = first + quarter + 1, last - quarter
+        return Doubt(self.source, first, (end + _RECOVERY) // self._step + 1, disproved_by=middle)
 
     def report_absent_fields(self, *, is_final: bool = False) -> None:
         """Once, when enough events have come to tell a typo from an optional field."""

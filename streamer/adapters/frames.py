@@ -71,7 +71,10 @@ def _chunks(data: Data, wanted: Wanted) -> Iterator[Chunk]:
 
 def _column(values: "pd.Series[Any]") -> pa.Array:
     try:
-        return pa.array(values, from_pandas=True)
+        # pandas makes whole numbers floats to hold a gap, which would turn the arm 1 into 1.0.
+        return pa.array(
+            values.convert_dtypes() if values.dtype.kind == "f" and values.hasnans else values, from_pandas=True
+        )
     except (pa.ArrowException, OverflowError):
         # Of a column of mixed types, only the cells that do not fit are to be rejected.
         return pa.array(values.astype("string"), pa.string(), from_pandas=True)

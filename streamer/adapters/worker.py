@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple, Protocol, Self, TypeVar
 
 from streamer.adapters.clock import monotonic, now
+from streamer.adapters.feed import Feed
 from streamer.config import Config
 from streamer.engine import codec
 from streamer.engine.judge.judge import Judge
@@ -105,6 +106,14 @@ class Worker:
     async def append(self, cuts: Sequence[Entry | None]) -> None:
         if entries := [codec.encode(cut) for cut in cuts if cut]:
             await self.store.append(entries)
+
+    async def note_contact(self, feed: Feed) -> None:
+        """Call it before adding the source's cuts, so that an outage is in the log before the steps in it close."""
+        if outage := feed.contact.made():
+            seconds = (outage[1] - outage[0]) // SECOND
+            log.warning("%s: out of reach for %d s, which is not taken for a drop in traffic", feed.source, seconds)
+            await self.append([feed.outage(*outage)])
+            feed.contact.noted()
 
     async def follow(self) -> None:
         """Reads the log to its end, and publishes what follows from it."""

@@ -47,7 +47,7 @@ def stream_name(record: Record) -> str:
 def _streams(config: Config, name: str, summaries: list[Record]) -> tuple[str, list[list[str]]]:
     metric, quantity = config.metrics[name], summaries[0]["quantity"]
     unit = f" per {format_duration(metric.per)}" if metric.is_clocked else ""
-    claims = [f"P({alert.when})" for alert in metric.alerts.values()]
+    claims = [f"{alert}: P({settings.when})" for alert, settings in metric.alerts.items()]
     rows = [
         [
             *metric.by,
@@ -63,7 +63,14 @@ def _streams(config: Config, name: str, summaries: list[Record]) -> tuple[str, l
         interval, digits = wording.span(lower, upper, quantity)
         figures = [f"{summary['observations']:,}", wording.figure(summary["estimate"], quantity, digits), interval]
         chances = map(_chance, summary["hypotheses"].values())
-        rows.append([*summary["labels"].values(), *figures, *chances, _posterior(summary["posterior"])])
+        rows.append(
+            [
+                *summary["labels"].values(),
+                *figures,
+                *chances,
+                _posterior(summary["posterior"], is_discrete=metric.has_discrete_prior),
+            ]
+        )
     return name, rows
 
 
@@ -74,7 +81,7 @@ def _experiment(config: Config, record: Record) -> list[str]:
         rows.append([name, f"{arm['observations']:,}", "goal", *_arm(arm, experiment.inference.quantities[0])])
         for guardrail, figures in arm["guardrails"].items():
             rows.append(["", "", guardrail, *_arm(figures, experiment.guardrails[guardrail].inference.quantities[0])])
-    counts = record.get("subjects", {})
+    counts = {"subjects outside start and end": record["outside_window"]} | record.get("subjects", {})
     notes = ", ".join(f"{name.replace('_', ' ')}: {count:,}" for name, count in counts.items() if count)
     words = [line for text in (record["explanation"], notes) for line in textwrap.wrap(printable(text), 110)]
     return [printable(f"{stream_name(record)}: {record['verdict']}"), *_aligned(rows), *(f"  {line}" for line in words)]
@@ -84,7 +91,7 @@ def _arm(figures: Record, quantity: str) -> list[str]:
     lower, upper = figures["interval"] or (None, None)
     interval, digits = wording.span(lower, upper, quantity)
     lifts = [figures["relative_lift"], *(figures["relative_lift_interval"] or ())] if figures["decision"] else [None]
-    lift, *bounds = ("" if each is None else f"{each:+.1%}" for each in lifts)
+    lift, *bounds = ("" if each is None else f"{each:+z,.1%}" for each in lifts)
     best = wording.chance(figures["probability_best"]) if "probability_best" in figures else ""
     estimate = wording.figure(figures["estimate"], quantity, digits)
     return [estimate, interval, lift, " to ".join(bounds), best, figures["decision"] or "control"]
@@ -95,9 +102,9 @@ def _chance(hypothesis: Record) -> str:
     return wording.chance(hypothesis["probability"]) + state
 
 
-def _posterior(posterior: Record | None) -> str:
+def _posterior(posterior: Record | None, *, is_discrete: bool) -> str:
     if posterior is None:
-        return "improper: too little data"
+        return "none: the prior rules the data out" if is_discrete else "improper: too little data or spread"
     family = posterior["family"].title().replace("_", "")
     parameters = [f"{value:.9g}" for value in posterior.values() if isinstance(value, float | int)]
     return f"{family}({', '.join(parameters)})" if parameters else family

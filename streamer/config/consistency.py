@@ -111,6 +111,8 @@ def _experiment_problems(experiment: Experiment, step: int) -> Iterator[Problem]
     yield from _annotation_problems(experiment, experiment)
     for label in sorted(experiment.by.keys() & {"arm", "guardrail", "experiment"}):
         yield Problem(("by",), f"alerts and gates use the label {label!r}; rename it, as in by: {{other: {label}}}")
+    if experiment.split and experiment.exposure:
+        yield Problem(("split",), "cannot be checked against `exposure`, which is no count of subjects")
     if not experiment.unit:
         yield from (Problem((key,), _NEEDS_UNIT) for key in ("assigned", "within") if key in given)
     elif "within" not in given and any(measure.outcome for measure in experiment.measures.values()):

@@ -158,6 +158,14 @@ class Metric(Tap):
     expire_after: values.PeriodOrNever = None
     alerts: dict[values.Name, Alert] = {}
 
+    @cached_property
+    def reference_inference(self) -> Model[Any]:
+        return build_model(self.model, known_sd=self.known_sd, known_mean=self.known_mean)
+
+    @property
+    def has_discrete_prior(self) -> bool:
+        return isinstance(self.prior, dict) and "values" in self.prior
+
     @property
     def is_clocked(self) -> bool:
         """Whether exposure is elapsed event time."""

@@ -6,6 +6,7 @@ from itertools import pairwise
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from streamer.arrays import Ints
 from streamer.engine.log import Counters, Cut, Doubt, Progress, partition_name
 
 _LONG_AGO = -(2**62)
@@ -51,6 +52,7 @@ class SourceClock(Struct):
         self.counters += cut.counters + Counters(late=self._late_for_the_source(cut))
         if cut.event_steps is not None and len(cut.event_steps):
             self.last_step = _greatest(self.last_step, int(cut.event_steps.max()), self.open_step)
+            self._review_doubts(cut.event_steps)
         self.partitions[cut.partition] = cut.progress
         self.layout = {topic: max(size, self.layout.get(topic, 0)) for topic, size in cut.layout.items()}
         self.first_layout = cut.layout | self.first_layout
@@ -73,6 +75,14 @@ class SourceClock(Struct):
             doubt = next((doubt for doubt in doubts if doubt.start <= begin < doubt.end), None)
             yield None if begin == _LONG_AGO else begin, end, doubt
         self.doubts = [doubt for doubt in self.doubts if doubt.end > self.open_step]
+
+    def _review_doubts(self, event_steps: Ints) -> None:
+        for place, doubt in enumerate(self.doubts[:]):
+            first, end = doubt.disproved_by
+            if doubt.is_blind and ((first <= event_steps) & (event_steps < end)).any():
+                closed = doubt.start if self.open_step is None else min(doubt.end, self.open_step)
+                self.doubts[place] = Doubt(doubt.source, doubt.start, closed)
+                self.doubt(replace(doubt, is_blind=False))
 
     def _partition_names(self) -> list[str]:
         return [partition_name(topic, number) for topic, size in self.layout.items() for number in range(size)]

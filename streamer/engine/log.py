@@ -125,6 +125,8 @@ class Doubt(Struct, frozen=True, tag=True):
     end: int
     is_blind: bool = True
     """They then say nothing about a rate. Otherwise they count, but cannot show that a rate has fallen."""
+    disproved_by: tuple[int, int] = (0, 0)
+    """An event in this range of steps shows that senders kept theirs, and ends the blindness."""
 
 
 class Release(Struct, frozen=True, tag=True):

@@ -120,9 +120,11 @@ def _prospect(settings: Settings, name: str, arms: Fields) -> Iterator[str]:
 
 
 def _open_guardrails(arm: Fields) -> Iterator[str]:
-    names = [name for name, guardrail in arm["guardrails"].items() if guardrail["decision"] == "undecided"]
-    if names:
-        yield f"The guardrail {' and '.join(names)} shows no harm, but has not ruled it out."
+    for name, guardrail in arm["guardrails"].items():
+        if guardrail["probability_beats_control"] is None:
+            yield f"The guardrail {name} has too little data to tell."
+        elif guardrail["decision"] == "undecided":
+            yield f"The guardrail {name} shows no harm, but has not ruled it out."
 
 
 def _notes(record: Fields, situation: Situation) -> Iterator[str]:
@@ -133,7 +135,7 @@ def _notes(record: Fields, situation: Situation) -> Iterator[str]:
 
 
 def _percent(lift: float) -> str:
-    return f"{lift:+,.0%}" if abs(lift) >= 1 else f"{100 * lift:+.3g}%"
+    return f"{lift:+,.0%}" if abs(lift) >= 1 else f"{round(100 * lift, 8):+z.3g}%"
 
 
 def _chance(probability: float) -> str:

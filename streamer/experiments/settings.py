@@ -28,6 +28,8 @@ class Measure:
         check_comparable(self.model)
         if self.better not in ("higher", "lower"):
             raise ModelError(f"better must be higher or lower, not {self.better!r}", ("better",))
+        if isinstance(self.margin, str):
+            raise ModelError(f"give the margin as a number, such as 0.05, not {self.margin!r}", ("margin",))
         if self.margin is not None and not 0 < self.margin < (1 if self.better == "higher" else math.inf):
             raise ModelError("a margin must be above 0, and below 100% where higher is better", ("margin",))
         if self.dispersion != "auto" and (isinstance(self.dispersion, str) or not 0 < self.dispersion < math.inf):

@@ -68,7 +68,7 @@ def _machine_code(identity: str, request: bytes) -> bytes:
 
 
 def _compile(request: bytes) -> bytes:
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "0", "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     command = [sys.executable, "-P", "-m", "streamer.jit.compiler"]
     # In a session of its own, Ctrl-C reaches only the service, which then stops in good order.
     child = subprocess.run(

@@ -134,3 +134,20 @@ def test_overflow_is_reported_never_alerts_and_holds_no_memory_for_the_keys_in_i
     assert sorted(labels["k"] for (labels,) in rig.of_type("alert", "labels")) == ["a", "b"]
     assert "max_streams" in next(rig.judge.notices())
     assert len(rig.snapshots()[0].metrics["m"].keys) == 3
+
+
+def test_a_change_is_described_by_its_data_whatever_the_prior():
+    rig = Rig(errors("proportion > 5%", value="t % 2", prior={"alpha": 10, "beta": 9990}))
+    (alert,) = rig.send([event for time in range(1, 20, 2) for event in burst(time)]).drain().of_type("alert")
+    assert alert["estimate"] > 0.9
+
+
+def test_equal_values_are_described_without_figures():
+    rig = Rig(errors("mean > 100", model="normal", value="500"))
+    (alert,) = rig.send([event for time in range(60) for event in burst(time)]).drain().of_type("alert")
+    assert alert["explanation"].startswith("the mean of m is above 100 since 00:00:")
+
+
+def test_data_that_a_discrete_prior_rules_out_together_get_their_cause():
+    rig = Rig({"m": {"model": "proportion", "value": "t", "prior": {"values": [0, 1]}}}).send([{"t": 0}, {"t": 1}])
+    assert "prior's values" in rig.drain().summary()["error"]

@@ -252,3 +252,35 @@ def test_late_assignments_and_outcomes_are_joined_alike_in_any_batching(seed):
 def test_mistakes_in_an_experiment_have_their_place(experiment, place):
     with pytest.raises(UsageError, match=f"experiments.x.{place}"):
         rig_for(experiment)
+
+
+@pytest.mark.parametrize("measure", [{"trials": "n"}, {"model": "rate", "exposure": "n"}], ids=["trials", "exposure"])
+def test_totals_whose_split_moves_with_the_base_rate_have_no_winner(measure):
+    phases = [(0.01, {"a": 95_000, "b": 5000})] * 20 + [(0.05, {"a": 50_000, "b": 50_000})] * 20
+    rows = [
+        {"t": t, "arm": arm, "ok": round(n * rate), "n": n}
+        for t, (rate, sizes) in enumerate(phases)
+        for arm, n in sizes.items()
+    ]
+    (record,) = rig_for(EVENTS | measure).send(rows).drain().tests()
+    assert (record["verdict"], record["arms"]["b"]["relative_lift"]) == ("undecided", pytest.approx(0, abs=0.001))
+
+
+@pytest.mark.parametrize(("split", "verdict"), [({"a": 9, "b": 1}, "undecided"), ({"a": 1, "b": 1}, "invalid")])
+def test_the_split_is_checked_on_trials(split, verdict):
+    rows = [{"t": t, "arm": arm, "ok": n // 10, "n": n} for t in range(30) for arm, n in (("a", 9000), ("b", 1000))]
+    assert rig_for(EVENTS | {"trials": "n", "split": split}).send(rows).drain().tests()[0]["verdict"] == verdict
+
+
+def test_an_arm_was_last_seen_when_a_subject_came_and_not_when_it_counted():
+    rig = rig_for(USERS).send([view(0, 1, "a"), view(0, 2, "b"), view(5, 1, "a")]).pass_to(100)
+    assert [arm["last_seen"] for arm in rig.tests()[0]["arms"].values()] == [
+        "1970-01-01T00:00:06Z",
+        "1970-01-01T00:00:01Z",
+    ]
+
+
+def test_a_guardrail_without_data_says_so():
+    guardrails = {"g": {"model": "normal", "value": "absent", "missing": "skip", "margin": "5%"}}
+    (record,) = rig_for(EVENTS | {"guardrails": guardrails}).send(traffic(30, {"a": 0.1, "b": 0.2})).drain().tests()
+    assert "guardrail g has too little data" in record["explanation"]

@@ -82,6 +82,15 @@ def test_an_outage_is_no_drought_and_does_not_reach_back_into_closed_steps():
     assert rig.summary()["posterior"] == {"family": "gamma", "shape": 1110.5, "rate": 111}
 
 
+def test_events_that_senders_kept_through_an_outage_are_weighed_after_all():
+    rig = Rig({"m": RATE["m"] | {"half_life": "never", "dispersion": 1, "alerts": {"high": "rate > 20"}}})
+    rig.send(steady(0, 60)).append(Doubt("s", 59, 85, disproved_by=(65, 75))).send(
+        sorted(steady(60, 80) * 9, key=str)
+    ).drain()
+    assert rig.of_type("alert", "state") == [("firing",)]
+    assert rig.summary()["posterior"] == {"family": "gamma", "shape": 590 + 1800.5, "rate": 79}
+
+
 def test_exposure_begins_where_every_partition_still_has_data():
     rig = Rig(RATE, partitions=2)
     rig.append(rig.fold.jump(rig.head(1), 500)).send(steady(0, 100), 0).send(steady(50, 100), 1).drain()

@@ -109,6 +109,11 @@ def test_times_that_look_like_a_spreadsheets_days_are_pointed_out(tmp_path, capl
     assert "set time.format to spreadsheet" in caplog.text
 
 
+def test_whole_numbers_stay_whole_in_a_data_frame_with_gaps():
+    replayed = streamer.replay(CONFIG, pd.DataFrame({"at": 0, "city": [1, None], "timing.ms": [1.5, 2]}))
+    assert result(replayed) == [["", 1, 2.0], ["1", 1, 1.5]]
+
+
 def test_a_data_frame_with_mixed_cells_loses_only_the_bad_ones():
     replayed = streamer.replay(CONFIG, pd.DataFrame({"at": 0, "city": "x", "timing.ms": [1, "3", "abc", None]}))
     assert result(replayed) == [["x", 2, 2.0]]

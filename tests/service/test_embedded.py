@@ -4,6 +4,7 @@ import gzip
 import http.client
 import json
 import resource
+import signal
 import subprocess
 import threading
 import time
@@ -74,15 +75,23 @@ def test_every_acknowledged_event_survives_kills(config):
 def test_its_own_downtime_is_no_drop_in_traffic(write_config):
     metric = {"model": "rate", "half_life": "1s", "dispersion": 1, "alerts": {"low": "rate < 100"}}
     config = write_config(sources={"s": {"step": "200ms", "grace": "0s"}}, metrics={"m": metric})
-    for _ in range(2):
-        with Service(config) as service:
-            for _ in range(20):
-                service.request(EVENTS, b"{}\n" * 500)
-                time.sleep(0.05)
-            alerts, counted = service.items("alerts/history"), observations(service)
-            service.stop()
-        time.sleep(2)
-    assert (alerts, counted > 10_000) == ([], True)
+
+    def post_for_a_while(service):
+        for _ in range(20):
+            service.request(EVENTS, b"{}\n" * 500)
+            time.sleep(0.05)
+
+    with Service(config) as service:
+        post_for_a_while(service)
+        service.process.send_signal(signal.SIGSTOP)
+        time.sleep(6)
+        service.process.send_signal(signal.SIGCONT)
+        post_for_a_while(service)
+        service.stop()
+    time.sleep(6)
+    with Service(config) as service:
+        post_for_a_while(service)
+        assert (service.items("alerts/history"), observations(service) > 20_000) == ([], True)
 
 
 def test_a_long_scrape_comes_in_pieces_that_make_one_valid_whole(service):

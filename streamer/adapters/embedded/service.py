@@ -47,6 +47,7 @@ class Embedded:
             if self.status.trouble:
                 # A cut must continue the last one that was written, which the judge may not have read.
                 await self._worker.follow()
+            await self._worker.note_contact(self.status.feeds[source])
             pieces = await compute(lambda: self._fold(source, json_lines))
             folds = [folded for folded, _ in pieces]
             await self.store.append(
@@ -81,6 +82,7 @@ class Embedded:
 
     async def _tick(self) -> None:
         for source, feed in self.status.feeds.items():
+            await self._worker.note_contact(feed)
             await self._worker.append([feed.found_empty(self._head(source), self._worker.judge.clocks[source])])
             feed.report_absent_fields()
         await self._worker.follow()

@@ -8,7 +8,6 @@ from aiokafka import TopicPartition
 
 from streamer.adapters.feed import Feed
 from streamer.adapters.kafka.cluster import Cluster
-from streamer.adapters.kafka.contact import Contact
 from streamer.adapters.kafka.records import events_of
 from streamer.adapters.kafka.wire import EARLIEST, LATEST, Fetched
 from streamer.adapters.worker import Worker, compute
@@ -38,8 +37,8 @@ class Lane:
 class Intake:
     """Holds no position: each round starts from the log, so a cut that lost a race is simply made again."""
 
-    def __init__(self, cluster: Cluster, worker: Worker, feeds: Mapping[str, Feed], contact: Contact) -> None:
-        self._cluster, self._worker, self._feeds, self._contact = cluster, worker, feeds, contact
+    def __init__(self, cluster: Cluster, worker: Worker, feeds: Mapping[str, Feed]) -> None:
+        self._cluster, self._worker, self._feeds = cluster, worker, feeds
 
     def lanes(self, share: Collection[TopicPartition], counts: Mapping[str, int]) -> list[Lane]:
         lanes = []
@@ -67,9 +66,10 @@ class Intake:
         for feed in self._feeds.values():
             chosen = self._worth_reading(feed, [lane for lane in lanes if lane.feed is feed])
             answers = await self._cluster.wire.fetch({lane.partition: lane.offset for lane in chosen})
-            if len(answers) == len(chosen) and (outage := self._contact.made()):
-                await self._worker.append([each.outage(*outage) for each in self._feeds.values()])
-                self._contact.noted()
+            if not chosen:
+                feed.contact.pause()
+            elif len(answers) == len(chosen):
+                await self._worker.note_contact(feed)
             entries: list[bytes] = []
             for lane in chosen:
                 if fetched := answers.pop(lane.partition, None):

@@ -7,7 +7,6 @@ from collections.abc import Awaitable, Callable
 from streamer.adapters.clock import pause
 from streamer.adapters.http.server import serving
 from streamer.adapters.kafka.cluster import CONNECTION_ERRORS, Cluster, describe_trouble
-from streamer.adapters.kafka.contact import Contact
 from streamer.adapters.kafka.group import Group
 from streamer.adapters.kafka.session import Session
 from streamer.adapters.notify.delivery import delivering
@@ -45,12 +44,12 @@ async def _until_stopped(status: Status, work: Callable[[Session], Awaitable[Non
 
 
 async def _persist(status: Status, work: Callable[[Session], Awaitable[None]], stop: asyncio.Event) -> None:
-    kafka, contact, failures, reported = status.config.kafka, Contact(), 0, None
+    kafka, failures, reported = status.config.kafka, 0, None
     assert kafka
     while not stop.is_set():
         try:
             async with Cluster.connected(kafka) as cluster, Group.connected(kafka, status.config.name) as group:
-                await work(Session(status, cluster, group, contact, stop))
+                await work(Session(status, cluster, group, stop))
                 return
         except (*CONNECTION_ERRORS, LogGapError) as error:
             if status.trouble is None:

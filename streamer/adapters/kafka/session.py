@@ -9,7 +9,6 @@ from aiokafka import TopicPartition
 from streamer.adapters.clock import monotonic, pause
 from streamer.adapters.kafka import topics
 from streamer.adapters.kafka.cluster import DEADLINE_SECONDS, Cluster
-from streamer.adapters.kafka.contact import Contact
 from streamer.adapters.kafka.group import SESSION_SECONDS, Group
 from streamer.adapters.kafka.intake import Intake, Lane
 from streamer.adapters.kafka.store import KafkaStore
@@ -29,8 +28,8 @@ _HOUSEKEEPING_EVERY = 2 * SECOND
 
 
 class Session:
-    def __init__(self, status: Status, cluster: Cluster, group: Group, contact: Contact, stop: asyncio.Event) -> None:
-        self._status, self._config, self._contact = status, status.config, contact
+    def __init__(self, status: Status, cluster: Cluster, group: Group, stop: asyncio.Event) -> None:
+        self._status, self._config = status, status.config
         self._cluster, self._group, self._stop = cluster, group, stop
         self._snapshots_topic = topics.topic_name(self._config, "snapshots")
         self._source_topics = {topic for source in status.feeds for topic in self._config.topics_of(source)}
@@ -85,7 +84,7 @@ class Session:
         self._status.worker, self._status.trouble = None, "restoring"
         shards, store = self._shards(share), KafkaStore(self._cluster, self._config, self._counts)
         worker = await Worker.restore(self._config, store, shards)
-        intake = Intake(self._cluster, worker, self._status.feeds, self._contact)
+        intake = Intake(self._cluster, worker, self._status.feeds)
         if await intake.begin(self._lanes(intake)):
             await worker.follow()
         self._status.worker, self._status.trouble = worker, None

@@ -12,7 +12,7 @@ from streamer.times import MINUTE, SECOND
 ALL_EVERY = 5 * MINUTE
 _TIME_SHARE = 0.25
 """With very many streams, summaries come less often rather than take more than this of the time."""
-_STREAMS_AT_ONCE = 2000
+_STREAMS_AT_ONCE = 1000
 
 
 class Summaries:

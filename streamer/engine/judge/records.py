@@ -58,7 +58,9 @@ def alert_records(
 ) -> list[Record]:
     if not keys:
         return []
-    settings, model, records = metric.alerts[alert], metric.inference, []
+    settings, records = metric.alerts[alert], []
+    # The prior is about the stream as it was, and would drag the figures of a change back to it.
+    model = metric.reference_inference if settings.kind == "change" else metric.inference
     columns = (
         transitions.fires,
         (transitions.step + 1) * step_length,
@@ -109,6 +111,12 @@ def _explanation(record: Record, metric: Metric, alert: Alert) -> str:
     if alert.kind == "change":
         day, _, clock = record["onset"].removesuffix("Z").partition("T")
         since = clock if record["time"].startswith(day) else f"{day} {clock}"
-        return f"{subject} is {size} since {since} UTC, {'' if record['state'] == 'firing' else 'no longer '}{claim}"
+        claim = claim if record["state"] == "firing" else f"no longer {claim}"
+        # Values that are all equal have no interval.
+        return (
+            f"{subject} is {claim} since {since} UTC"
+            if lower is None
+            else f"{subject} is {size} since {since} UTC, {claim}"
+        )
     verdict = claim if record["state"] == "firing" else f"no longer likely to be {claim}"
     return f"{subject} is {size}, {verdict} (probability {wording.chance(record['probability'])})"

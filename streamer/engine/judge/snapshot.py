@@ -64,7 +64,7 @@ class SavedExperiment(Struct, frozen=True):
     subjects: SavedSubjects | None = None
     tests: dict[str, dict[str, Any]] = {}
     last_seen: dict[str, dict[str, int]] = {}
-    """For each test and arm, the last step in which a subject counted."""
+    """For each test and arm, the last step in which a subject came."""
     alerts: list[dict[str, Any]] = []
     refused_for: str | None = None
 

@@ -13,6 +13,8 @@ from streamer.engine.judge.records import Record, finite, labels_of
 from streamer.inference.statistics import Statistics
 from streamer.times import format_time
 
+_RULED_OUT = "none of the prior's values could have given these data together"
+
 
 @dataclass(frozen=True)
 class View:
@@ -32,6 +34,8 @@ class View:
         metric, time = self.metric, format_time(self.time)
         statistics = self.statistics[streams]
         figures = metric.inference.summarise(statistics, metric.interval_level, metric.predict)
+        if metric.has_discrete_prior:
+            figures = [each if each["posterior"] else each | {"error": _RULED_OUT} for each in figures]
         hypotheses = {alert: self._hypotheses(alert, statistics, streams) for alert in metric.alerts}
         return [
             {

@@ -17,9 +17,11 @@ from streamer.engine.judge.pending import Pending
 from streamer.engine.judge.records import Record, labels_of
 from streamer.engine.judge.snapshot import SavedExperiment
 from streamer.engine.log import Rows, Tally
-from streamer.inference.statistics import Statistics
+from streamer.inference.statistics import Counts, Statistics
 from streamer.times import format_time
 
+_MOST_SUBJECTS = 1e12
+"""In a step, which keeps their sums far from overflow."""
 _REFUSALS = {
     "too_many_arms": f"the field {{arm}} has more than {experiments.MOST_ARMS} values; it should name the variant",
     "too_many_tests": f"`by` has more than {MOST_TESTS:,} combinations of values; it should name the rollout",
@@ -82,6 +84,7 @@ class ExperimentJudge:
         if excess := self._cells.first_excess(rows["/" if self._subjects else ""]):
             end = excess[0]
             rows = {part: each[each.step < end] for part, each in rows.items()}
+        self._note_arrivals(rows["/" if self._subjects else ""])
         counted, measures = self._join(rows, end) if self._subjects else self._side_by_side(rows)
         alerts = []
         for key, chosen in self._by_test(counted, end):
@@ -116,6 +119,13 @@ class ExperimentJudge:
             self._refused_for,
         )
 
+    def _note_arrivals(self, rows: Rows) -> None:
+        latest = np.full(len(self._cells.keys), rows.step.min(initial=0))
+        np.maximum.at(latest, rows.stream, rows.step)
+        cells = np.flatnonzero(np.bincount(rows.stream))
+        for cell, step in zip(cells.tolist(), latest[cells].tolist(), strict=True):
+            self._last_seen.setdefault(self._cells.tests[cell], {})[self._cells.arms[cell]] = step
+
     def _join(self, rows: Mapping[str, Rows], end: int) -> tuple[Rows, list[Statistics]]:
         """A row for each subject that counts, and its statistics under each measure."""
         assert self._subjects
@@ -140,10 +150,14 @@ class ExperimentJudge:
         groups = np.split(group.ravel(), np.cumsum([len(part) for part in parts])[:-1])
         subjects = np.bincount(groups[0], parts[0].observations, len(distinct)).astype(np.int64)
         measures = [
-            measure.inference.statistics(*part.statistics).pooled(own, len(distinct))[subjects > 0]
+            measure.inference.statistics(*part.statistics).pooled(own, len(distinct))
             for measure, part, own in zip(self.config.measures.values(), parts, groups, strict=True)
         ]
-        return Rows(distinct[:, 0], distinct[:, 1], subjects, [])[subjects > 0], measures
+        if isinstance(goal := measures[0], Counts) and (self.config.trials or self.config.exposure):
+            # A row is then a total, and the traffic's split is in the totals' sizes.
+            subjects = np.ceil(np.minimum(goal.extent, _MOST_SUBJECTS)).astype(np.int64)
+        counts = subjects > 0
+        return Rows(distinct[:, 0], distinct[:, 1], subjects, [])[counts], [each[counts] for each in measures]
 
     def _by_test(self, rows: Rows, end: int) -> list[tuple[str, Ints]]:
         """The rows of each test that has any, or that has a date to keep."""
@@ -163,8 +177,6 @@ class ExperimentJudge:
         changes = test.advance(
             experiments.Block(arm_names, arm, rows.step, rows.observations, measures[0], guardrails), end
         )
-        seen = self._last_seen.setdefault(key, {})
-        seen |= {name: int(rows.step[arm == place].max()) for place, name in enumerate(arm_names)}
         self._due.pop(key, None)
         if test.due_step is not None:
             self._due[key] = test.due_step

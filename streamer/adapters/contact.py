@@ -1,4 +1,4 @@
-"""Notices when the brokers have been out of reach."""
+"""Notices when the service has been cut off from its events, or frozen."""
 
 import time
 
@@ -16,12 +16,16 @@ class Contact:
         self._outage: tuple[int, int] | None = None
 
     def made(self) -> tuple[int, int] | None:
-        """Call it whenever the brokers have answered. Returns the times of an outage that has yet to be `noted`."""
+        """Call it whenever events could have come. Returns the times of an outage that has yet to be `noted`."""
         wall, busy = now(), time.process_time_ns() // 1000
         if self._last and (wall - self._last[0]) - (busy - self._last[1]) > _LONGEST_WAIT:
             self._outage = (self._outage or self._last)[0], wall
         self._last = wall, busy
         return self._outage
+
+    def pause(self) -> None:
+        """For as long as the source is another worker's to watch."""
+        self._last = None
 
     def noted(self) -> None:
         self._outage = None
