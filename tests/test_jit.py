@@ -7,6 +7,8 @@ import sys
 import numpy as np
 import pytest
 
+from streamer.jit import loader
+from tests.engine.rig import Rig
 from tests.servers.processes import ROOT
 
 KERNEL = """
@@ -49,3 +51,19 @@ def test_a_kernel_gives_pythons_result_with_a_cache_that_is_empty_full_damaged_o
     stored.write_bytes(stored.read_bytes()[:-9])
     assert run(tmp_path / "cache") == expected
     assert run(tmp_path / "example.py") == expected
+
+
+def test_a_rehearsal_loads_every_kernel_that_real_events_need():
+    def alerts(when):
+        return {"change": when, "level": {"kind": "threshold", "when": when}}
+
+    metrics = {
+        model: {"model": model, "value": "x", "half_life": "1m", "alerts": alerts(f"{quantity} > 0.5")}
+        for model, quantity in (("proportion", "proportion"), ("rate", "rate"), ("normal", "mean"))
+    }
+    rig = Rig(metrics)
+    loader._load.cache_clear()
+    rig.judge.rehearse()
+    loaded = loader._load.cache_info().currsize
+    rig.send([{"t": time, "x": time % 2} for time in range(50)]).drain()
+    assert loader._load.cache_info().currsize == loaded == 6

@@ -93,6 +93,8 @@ class Worker:
         # With no shard of its own, a worker still needs the clocks that every snapshot holds.
         found = [await store.load_snapshot(shard) for shard in shards or [0]]
         judge = await compute(lambda: Judge(config, shards, [snapshot for snapshot in found if snapshot]))
+        # A first compilation takes seconds, which would hold up senders and look like a gap in their traffic.
+        await compute(judge.rehearse)
         worker = cls(config, store, judge)
         for snapshot in found:
             if snapshot and shards:

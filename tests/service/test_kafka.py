@@ -51,7 +51,7 @@ def test_killed_twice_in_a_million_events_it_ends_exact_with_the_alerts_of_a_rep
     records = list(traffic.requests(1_000_000, 4))
     produce(broker.address, name, records)
 
-    for enough in (100_000, 500_000):
+    for enough in (50_000, 350_000):
         with Service(config) as service:
             read = eventually(lambda: (count := service.events_read()) >= enough and count, every=0.005)  # noqa: B023
             service.kill()

@@ -67,6 +67,10 @@ class Judge:
         self.offset = offset + 1
         self._join_shards()
 
+    def rehearse(self) -> None:
+        for metric in self._metrics.values():
+            metric.rehearse()
+
     def settle(self) -> list[Record]:
         """Closes every step that can close. Returns the alerts, rejections and tombstones since the last call."""
         self._close_steps()

@@ -60,6 +60,14 @@ class MetricJudge:
         self._drop_idle_slots()
         return records
 
+    def rehearse(self) -> None:
+        """Shows each rule a made-up stream, so that whatever it must compile is ready before the first real one."""
+        for alert in self.alerts:
+            news, first = self.metric.inference.observe(np.ones(1), np.ones(1)), np.zeros(1, np.int64)
+            alert.rule.advance(
+                np.zeros(1, alert.rule.state_dtype), Timeline.build(self._ageing, 0, 1, first, first, news)
+            )
+
     def _close(self, start: int, end: int, on_duty: list[bool], doubt: Doubt | None) -> list[Record]:
         streams = self._streams
         rows, last_steps = self.roster.separate_lives(self.roster.admit(self.pending.take_before(end), end), end)
