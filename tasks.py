@@ -21,6 +21,7 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 SERVERS = {
     "java": "default-jdk-headless",
     "mvn": "maven",
+    "chromium": "chromium",
     "git": "git",
     "curl": "curl",
     "prometheus": "prometheus",

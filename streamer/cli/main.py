@@ -31,13 +31,18 @@ def _parser() -> argparse.ArgumentParser:
     demo = command("demo", "watch an alert fire and resolve on simulated shop traffic", config=False)
     run = command("run", "run the service, on Kafka or embedded")
     run.add_argument("--drain", action="store_true", help="take in what the topics hold now, publish and exit")
-    for each in (demo, run):
-        each.add_argument("--listen", metavar="HOST:PORT", help="where to serve HTTP")
     replay = command("replay", "run the config over files, with no broker and no stored state", files=True)
     replay.add_argument("--json", action="store_true", help="print every record as JSON Lines")
+    replay.add_argument("--serve", action="store_true", help="show the files' history in the page, until stopped")
+    for each in (demo, run, replay):
+        each.add_argument("--listen", metavar="HOST:PORT", help="where to serve HTTP")
     send = command("send", "feed files to the running service, in the order of event time", files=True)
     send.add_argument("--to", metavar="HOST:PORT", help="where the embedded service listens, if not at `listen`")
     command("check", "validate a config, and say what it will do")
+    command("topics", "print the topics, settings and ACLs that the service needs")
+    init = command("init", "print a first config for a file of sample events", config=False)
+    init.add_argument("file", metavar="FILE", help="JSON Lines, CSV or Parquet, also in gzip; - is standard input")
+    command("schema", "print the config's JSON Schema, for editors", config=False)
     return parser
 
 

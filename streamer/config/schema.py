@@ -9,7 +9,9 @@ import duckdb
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from streamer.config import values
+from streamer.config.access import Access
 from streamer.config.experiments import Experiment
+from streamer.config.kafka import Kafka
 from streamer.config.metrics import Metric, Tap
 from streamer.config.section import Section, digest
 from streamer.times import MILLISECOND, SECOND
@@ -17,19 +19,6 @@ from streamer.times import MILLISECOND, SECOND
 EPOCH_UNITS = {"epoch_s": SECOND, "epoch_ms": MILLISECOND, "epoch_us": 1, "epoch_ns": 1e-3}
 SPREADSHEET = "spreadsheet"
 """Days since 30 December 1899, as spreadsheets store a time."""
-
-
-class Kafka(Section):
-    bootstrap: Annotated[list[str], BeforeValidator(values.as_list), Field(min_length=1)]
-    create_topics: bool = True
-
-    @field_validator("bootstrap")
-    @classmethod
-    def _split_addresses(cls, entries: list[str]) -> list[str]:
-        addresses = [address.strip() for entry in entries for address in entry.split(",")]
-        if not all(values.parse_address(address).port for address in addresses):
-            raise ValueError("a broker's port cannot be 0")
-        return addresses
 
 
 class Time(Section):
@@ -84,10 +73,9 @@ class Receiver(NamedTuple):
         return digest(self)
 
 
-class Config(Section):
+class Config(Access):
     name: values.Name = "streamer"
     kafka: Kafka | None = None
-    listen: values.Listen = values.Address("127.0.0.1", 9464)
     state_dir: Path = Path(".streamer")
     shards: int = Field(default=16, ge=1, le=1024)
     summary_every: values.Period = 10 * SECOND
