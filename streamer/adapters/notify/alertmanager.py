@@ -5,6 +5,7 @@ import logging
 import aiohttp
 
 from streamer.adapters.clock import monotonic, now
+from streamer.adapters.http.page.links import linked
 from streamer.adapters.labels import prometheus_names
 from streamer.adapters.notify.courier import Courier, DeliveryError
 from streamer.adapters.status import Status
@@ -58,8 +59,9 @@ class Alertmanager(Courier):
 
     async def _send(self, alerts: list[tuple[Record, int]]) -> None:
         url = self._receiver.url.rstrip("/").removesuffix(_PATH) + _PATH
+        body = [_postable(linked(alert, self._status.url), time, self._status.config.name) for alert, time in alerts]
         try:
-            await self._post(url, [_postable(alert, time, self._status.config.name) for alert, time in alerts], {})
+            await self._post(url, body, {})
         except DeliveryError as error:
             if not error.is_bad_content:
                 raise
@@ -76,4 +78,5 @@ def _postable(alert: Record, time: int, monitor: str) -> Record:
         "annotations": {"summary": alert["explanation"], "id": alert["id"]} | alert["annotations"],
         "startsAt": format_time(min(parse_time(alert["onset"]), time)),
         "endsAt": format_time(time + LEASE if alert["state"] == "firing" else time),
+        "generatorURL": alert.get("url", ""),
     }

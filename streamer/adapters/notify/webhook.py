@@ -1,10 +1,11 @@
-"""Posts each alert record as it is."""
+"""Posts each alert record as it is, with a link to the page."""
 
 import asyncio
 import logging
 from collections import Counter
 from functools import cached_property
 
+from streamer.adapters.http.page.links import linked
 from streamer.adapters.notify.courier import Courier, DeliveryError
 from streamer.adapters.worker import Worker
 from streamer.engine.judge.records import Record
@@ -30,7 +31,7 @@ class Webhook(Courier):
 
     async def _deliver(self, worker: Worker, alert: Record) -> None:
         try:
-            await self._post(self._receiver.url, alert, {"Idempotency-Key": alert["id"]})
+            await self._post(self._receiver.url, linked(alert, self._status.url), {"Idempotency-Key": alert["id"]})
         except DeliveryError as error:
             self._refusals[alert["id"]] += error.is_bad_content
             if self._refusals[alert["id"]] < _TRIES_OF_BAD_CONTENT:
