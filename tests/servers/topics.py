@@ -19,8 +19,9 @@ def with_admin(address, work):
     return asyncio.run(run())
 
 
-def create_topic(address, name, partitions=1, **settings):
-    topic = NewTopic(name, partitions, 1, topic_configs={key.replace("_", "."): each for key, each in settings.items()})
+def create_topic(address, name, partitions=1, replicas=1, **settings):
+    settings = {key.replace("_", "."): each for key, each in settings.items()}
+    topic = NewTopic(name, partitions, replicas, topic_configs=settings)
     response = with_admin(address, lambda admin: admin.create_topics([topic]))
     assert response.topic_errors[0][1] == 0, response
 

@@ -3,9 +3,15 @@
 from streamer.adapters.kafka.cluster import Cluster, TopicPlan
 from streamer.config import Config
 from streamer.errors import StateError, StreamerError
+from streamer.times import DAY, MILLISECOND, MINUTE
 
-# State never expires by age; workers delete what they no longer need, and small segments free the disk soon after.
-_STATE = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1", "segment.bytes": str(32 << 20)}
+# A broker frees and compacts only closed segments, so a quiet topic must close them by age too.
+_SHORT_SEGMENTS = {"segment.bytes": str(32 << 20), "segment.ms": str(2 * MINUTE // MILLISECOND)}
+# State never expires by age; workers delete what they no longer need.
+_STATE = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1", **_SHORT_SEGMENTS}
+# Every live stream is published again within five minutes, so a reader needs no older tombstone.
+_LATEST = {"cleanup.policy": "compact", "delete.retention.ms": str(5 * MINUTE // MILLISECOND), **_SHORT_SEGMENTS}
+_HISTORY = {"cleanup.policy": "delete", "retention.ms": str(30 * DAY // MILLISECOND)}
 
 
 def topic_name(config: Config, role: str) -> str:
@@ -16,9 +22,9 @@ def plans(config: Config) -> list[TopicPlan]:
     return [
         TopicPlan(topic_name(config, "deltas"), 1, _STATE),
         TopicPlan(topic_name(config, "snapshots"), config.shards, _STATE),
-        TopicPlan(topic_name(config, "summaries"), 1, {"cleanup.policy": "compact", "segment.bytes": str(64 << 20)}),
-        TopicPlan(topic_name(config, "alerts"), 1, {}),
-        TopicPlan(topic_name(config, "rejected"), 1, {}),
+        TopicPlan(topic_name(config, "summaries"), 1, _LATEST),
+        TopicPlan(topic_name(config, "alerts"), 1, _HISTORY),
+        TopicPlan(topic_name(config, "rejected"), 1, _HISTORY),
     ]
 
 
