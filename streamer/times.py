@@ -43,6 +43,15 @@ def format_duration(duration: int) -> str:
     return text or "0s"
 
 
+def whole_steps(duration: int, step_length: int) -> int:
+    """Rounded up.
+
+    >>> whole_steps(61 * SECOND, MINUTE), whole_steps(MINUTE, MINUTE)
+    (2, 1)
+    """
+    return -(-duration // step_length)
+
+
 def parse_time(text: str) -> int:
     return (datetime.fromisoformat(text) - _EPOCH) // timedelta(microseconds=1)
 

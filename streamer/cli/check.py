@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from streamer.adapters.config_file import load_config
 from streamer.alerts import wording
 from streamer.alerts.forecast import Breach, Forecast
-from streamer.cli.experiment_words import describe_experiment
+from streamer.cli.experiment_words import FLEET, describe_experiment
 from streamer.cli.terminal import printable
 from streamer.config import Alert, Config, Metric
 from streamer.config.rules import build_rule, build_watch
 from streamer.times import SECOND, format_duration
 
-_FLEET = 1000
 _TRAFFIC = (0.1, 1, 10, 100, 1000)
 """A second, in each stream."""
 
@@ -104,8 +103,8 @@ def _change(name: str, alert: Alert, metric: Metric) -> Iterator[str]:
     yield f"  Alert {name} fires when the {hypothesis.quantity} has gone {wording.claim(hypothesis)}{_per(metric)},"
     yield "    and resolves when it is clearly back."
     yield f"    A stream right at the limit gives at most one false alarm in {format_duration(promise)}, on average."
-    fleet = wording.rough_duration(promise / _FLEET)
-    yield f"    {_FLEET:,} such streams give at most one every {fleet}; streams well clear of it give far fewer."
+    fleet = wording.rough_duration(promise / FLEET)
+    yield f"    {FLEET:,} such streams give at most one every {fleet}; streams well clear of it give far fewer."
 
 
 def _threshold(name: str, alert: Alert, metric: Metric) -> Iterator[str]:
@@ -117,12 +116,12 @@ def _threshold(name: str, alert: Alert, metric: Metric) -> Iterator[str]:
     if not alert.guard:
         yield "    Without its guard it makes no false-alarm promise: a stream at the limit will fire sooner or later."
     elif alert.hypothesis.quantity in ("sd", "variance") and alert.hypothesis.form != ">":
-        yield f"    Of {_FLEET:,} healthy streams of normal values, at most {_FLEET * risk:g} are expected to fire."
+        yield f"    Of {FLEET:,} healthy streams of normal values, at most {FLEET * risk:g} are expected to fire."
         yield "    Skewed values look calm between their rare large ones, and can fire it more often."
     elif metric.half_life:
-        yield f"    Of {_FLEET:,} healthy streams, at most {_FLEET * risk:g} are expected to fire at any one step."
+        yield f"    Of {FLEET:,} healthy streams, at most {FLEET * risk:g} are expected to fire at any one step."
     else:
-        yield f"    Of {_FLEET:,} healthy streams, at most {_FLEET * risk:g} are expected ever to fire."
+        yield f"    Of {FLEET:,} healthy streams, at most {FLEET * risk:g} are expected ever to fire."
 
 
 def _delays(alert: Alert, metric: Metric, step: int) -> Iterator[str]:

@@ -6,7 +6,8 @@ from streamer.config import Experiment
 from streamer.config.experiments import Measure
 from streamer.times import format_duration, format_time
 
-_FLEET = 1000
+FLEET = 1000
+"""A promise is told as what it means for this many streams or tests."""
 
 
 def describe_experiment(name: str, experiment: Experiment) -> Iterator[str]:
@@ -27,8 +28,8 @@ def describe_experiment(name: str, experiment: Experiment) -> Iterator[str]:
         yield f"  Nothing is decided in its first {format_duration(experiment.min_duration)}."
     if experiment.end is not None:
         yield f"  It ends at {format_time(experiment.end)}, with one planned look."
-    false_winners = _FLEET * (1 - experiment.probability)
-    yield f"  Of {_FLEET:,} tests of equal arms, at most {false_winners:g} are expected ever to get a winner."
+    false_winners = FLEET * (1 - experiment.probability)
+    yield f"  Of {FLEET:,} tests of equal arms, at most {false_winners:g} are expected ever to get a winner."
 
 
 def _aim(measure: Measure) -> str:

@@ -6,7 +6,7 @@ from streamer.alerts.rule import Rule
 from streamer.alerts.threshold import Threshold
 from streamer.alerts.watch import Watch
 from streamer.config.metrics import Alert, Metric
-from streamer.times import format_duration
+from streamer.times import format_duration, whole_steps
 
 _FEWEST_STEPS_PER_FALSE_ALARM = 20
 
@@ -18,7 +18,7 @@ def build_rule(metric: Metric, alert: Alert, step_length: int) -> Rule:
     if alert.kind == "change":
         _check_change(watch, alert, step_length)
         return Change(watch, alert.false_alarm_every / step_length, metric.dispersion)
-    hold_steps = -(-alert.hold // step_length)
+    hold_steps = whole_steps(alert.hold, step_length)
     dispersion = _guards_dispersion(watch, metric, alert)
     return Threshold(
         metric.inference, alert.hypothesis, alert.probability, alert.resolve_below, alert.guard, hold_steps, dispersion

@@ -1,10 +1,12 @@
 """Builds the settings by which an experiment's tests are decided."""
 
+from functools import partial
 from typing import Any, cast
 
 from streamer import experiments
 from streamer.config.experiments import Experiment, Measure
 from streamer.inference.conjugate_model import ConjugateModel
+from streamer.times import whole_steps
 
 
 def build_measure(measure: Measure) -> experiments.Measure:
@@ -15,10 +17,7 @@ def build_measure(measure: Measure) -> experiments.Measure:
 
 def build_settings(experiment: Experiment, step_length: int, *, is_timed: bool = True) -> experiments.Settings:
     """Raises ModelError."""
-
-    def steps(duration: int) -> int:
-        return -(-duration // step_length)
-
+    steps = partial(whole_steps, step_length=step_length)
     # `start` and `end` are about when a subject is assigned, and it counts this much later.
     wait = steps(experiment.within)
     return experiments.Settings(

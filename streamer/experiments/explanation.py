@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from streamer.alerts import wording
 from streamer.experiments.settings import Settings
 
 Fields = Mapping[str, Any]
@@ -105,8 +106,8 @@ def _prospect(settings: Settings, name: str, arms: Fields) -> Iterator[str]:
     if chance is not None and max(chance, 1 - chance) >= settings.probability:
         leader, other = (name, settings.control) if chance > 0.5 else (settings.control, name)
         yield (
-            f"{leader} beats {other} with a probability of {_chance(max(chance, 1 - chance))}, but equal arms that are "
-            "looked at all the time often reach such a figure, so a verdict takes more evidence."
+            f"{leader} beats {other} with a probability of {wording.chance(max(chance, 1 - chance))}, but equal arms "
+            "that are looked at all the time often reach such a figure, so a verdict takes more evidence."
         )
     if goal.dispersion == "auto" and arm["dispersion"] >= _NOTABLE_DISPERSION:
         yield f"The data may be up to {arm['dispersion']:.1f} times as noisy as the model says, which is allowed for."
@@ -136,7 +137,3 @@ def _notes(record: Fields, situation: Situation) -> Iterator[str]:
 
 def _percent(lift: float) -> str:
     return f"{lift:+,.0%}" if abs(lift) >= 1 else f"{round(100 * lift, 8):+z.3g}%"
-
-
-def _chance(probability: float) -> str:
-    return "over 99.9%" if probability > 0.999 else f"{probability:.1%}"

@@ -9,6 +9,7 @@ from streamer.engine.judge.experiments.index import Column, Index
 from streamer.engine.judge.pending import Pending
 from streamer.engine.judge.snapshot import SavedSubjects
 from streamer.engine.log import Rows
+from streamer.times import whole_steps
 
 _TIME, _VALUE = range(2)
 """What a unit's row has for statistics."""
@@ -25,7 +26,7 @@ class Subjects:
         self, within: int, step_length: int, measures: Mapping[str, type], saved: SavedSubjects | None
     ) -> None:
         """`measures` has the type of each one's sums, by the ending of its counts' names. A sum of bools is any."""
-        self._within, self._step_length, self.wait_steps = within, step_length, -(-within // step_length)
+        self._within, self._step_length, self.wait_steps = within, step_length, whole_steps(within, step_length)
         saved = saved or SavedSubjects.empty(measures.values())
         self._index = Index(saved.hashes)
         self._cells, self._is_in_two = Column(saved.cells), Column(saved.is_in_two)
