@@ -7,7 +7,8 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from streamer.adapters.embedded.service import Embedded
-from streamer.adapters.http.replies import MAX_BODY_BYTES, Paging, RefusalError, reply
+from streamer.adapters.http.guard import EVENTS
+from streamer.adapters.http.replies import Paging, RefusalError, body_of, reply
 
 
 def embedded_routes(service: Embedded) -> list[web.RouteDef]:
@@ -15,12 +16,7 @@ def embedded_routes(service: Embedded) -> list[web.RouteDef]:
         source = request.match_info["source"]
         if source not in service.status.feeds:
             raise RefusalError(404, f"nothing reads a source {source!r}; use {', '.join(service.status.feeds)}")
-        try:
-            body = await request.read()
-        except web.HTTPRequestEntityTooLarge:
-            raise RefusalError(413, f"a request may hold at most {MAX_BODY_BYTES >> 20} MiB; split it") from None
-        except web.RequestPayloadError:
-            raise RefusalError(400, "the body is cut short or does not match its Content-Encoding") from None
+        body = await body_of(request)
         try:
             return reply(await service.take(source, body))
         except sqlite3.Error as error:
@@ -40,7 +36,7 @@ def embedded_routes(service: Embedded) -> list[web.RouteDef]:
         return web.Response(body=event, content_type="application/octet-stream")
 
     return [
-        web.post("/api/v1/events/{source}", take_events),
+        web.post(EVENTS, take_events),
         web.get("/api/v1/alerts/history", history("alert")),
         web.get("/api/v1/rejected", history("rejected")),
         web.get("/api/v1/rejected/{position:.+}", rejected_event),

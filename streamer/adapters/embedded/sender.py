@@ -31,5 +31,8 @@ class HttpSender:
 async def connected(config: Config) -> AsyncIterator[HttpSender]:
     if config.listen.port == 0:
         raise UsageError("listen: port 0 does not say where the service is; pass --to HOST:PORT")
-    async with aiohttp.ClientSession(headers={"Content-Type": "application/jsonl"}) as session:
+    headers = {"Content-Type": "application/jsonl"}
+    if config.write_token:
+        headers["Authorization"] = f"Bearer {config.write_token.get_secret_value()}"
+    async with aiohttp.ClientSession(headers=headers) as session:
         yield HttpSender(session, url_of(*config.listen))

@@ -1,115 +1,74 @@
-"""The routes that report on the service."""
+"""The routes that report on the whole service."""
 
 import asyncio
 from collections.abc import Mapping
-from contextlib import suppress
 
-import numpy as np
 from aiohttp import web
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from streamer.adapters.http.experiments import ExperimentApi
-from streamer.adapters.http.prometheus import exposition
-from streamer.adapters.http.replies import LABEL, Paging, RefusalError, judge_of, label_filters, matches, reply
+from streamer.adapters.http.catalogue import SORTS, Catalogue, Search
+from streamer.adapters.http.replies import LABEL, Paging, RefusalError, choice, label_filters, matches
 from streamer.adapters.status import Status
-from streamer.adapters.worker import compute, experiment_records
-from streamer.arrays import Ints
-from streamer.engine.judge.judge import alert_order
-from streamer.engine.judge.records import Record, labels_of
-from streamer.engine.judge.view import View
+from streamer.adapters.worker import compute
+from streamer.engine.judge.judge import Judge, alert_order
+from streamer.engine.judge.records import Record
 from streamer.times import format_time
+
+MAX_SEARCH = 200
 
 
 class Api:
     def __init__(self, status: Status) -> None:
-        self._status = status
-        self._filters = [
-            "metric",
-            *label_filters([*status.config.metrics.values(), *status.config.experiments.values()]),
-        ]
+        self._status, self._catalogue = status, Catalogue()
 
     def routes(self) -> list[web.RouteDef]:
         return [
-            web.get("/", self.index),
-            web.get("/healthz", self.health),
-            web.get("/readyz", self.readiness),
-            web.get("/metrics", self.metrics),
             web.get("/api/v1/streams", self.streams),
             web.get("/api/v1/alerts", self.alerts),
             web.get("/api/v1/sources", self.sources),
-            *ExperimentApi(self._status).routes(),
         ]
-
-    async def index(self, _: web.Request) -> web.Response:
-        return reply({"name": self._status.config.name, "paths": [route.path for route in self.routes()[1:]]})
-
-    async def health(self, _: web.Request) -> web.Response:
-        return reply({"status": "ok"})
-
-    async def readiness(self, _: web.Request) -> web.Response:
-        if self._status.trouble:
-            raise RefusalError(503, self._status.trouble)
-        return reply({"status": "ready"})
-
-    async def metrics(self, request: web.Request) -> web.StreamResponse:
-        worker = self._status.worker
-        views, held = await compute(lambda: (worker.judge.views(), set(worker.pager.held))) if worker else ([], set())
-        tests = await experiment_records(worker.judge, await compute(worker.judge.tests)) if worker else []
-        clocks = worker.judge.clocks if worker and worker.judge.reports_on_sources else {}
-        pieces = exposition(views, tests, {name: clocks[name] for name in self._status.feeds if name in clocks}, held)
-        response = web.StreamResponse(headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
-        with suppress(ConnectionError):
-            await response.prepare(request)
-            while piece := await asyncio.to_thread(next, pieces, b""):
-                await response.write(piece)
-        return response
 
     async def streams(self, request: web.Request) -> web.Response:
-        paging = Paging.of(request, self._filters)
-        views = await compute(judge_of(self._status).views)
-        return paging.reply(*await asyncio.to_thread(_page_of_streams, views, request.query, paging))
+        paging, query = Paging.of(request, [*self._filters(), "q", "sort"]), request.query
+        if len(query.get("q", "")) > MAX_SEARCH:
+            raise RefusalError(400, f"q may have at most {MAX_SEARCH} characters")
+        labels = {name.removeprefix(LABEL): value for name, value in query.items() if name.startswith(LABEL)}
+        search = Search(query.get("metric"), labels, query.get("q", ""), choice(request, "sort", SORTS) or "name")
+        views = await compute((await self._status.whole()).views)
+        rows = slice(paging.offset, paging.end)
+        return paging.reply(*await asyncio.to_thread(self._catalogue.page, views, search, rows))
 
     async def alerts(self, request: web.Request) -> web.Response:
-        paging = Paging.of(request, [*self._filters, "alert", "state"])
-        records = [
-            record for record in await compute(judge_of(self._status).latest_alerts) if matches(record, request.query)
-        ]
-        records.sort(key=lambda record: (record["state"] == "firing", alert_order(record)), reverse=True)
-        return paging.reply(records[paging.offset : paging.end], len(records))
+        paging = Paging.of(request, [*self._filters(), "alert", "state"])
+        choice(request, "state", ["firing", "resolved"])
+        records = await compute((await self._status.whole()).latest_alerts)
+        return paging.reply_from(await asyncio.to_thread(_firing_first, records, request.query))
 
     async def sources(self, request: web.Request) -> web.Response:
-        paging, clocks = Paging.of(request), judge_of(self._status).clocks
-        records = [
+        paging, judge = Paging.of(request), await self._status.whole()
+        lag = self._status.vitals().lag_events
+        return paging.reply_from(await compute(lambda: self._sources(judge, lag)))
+
+    def _filters(self) -> list[str]:
+        config = self._status.config
+        return ["metric", *label_filters([*config.metrics.values(), *config.experiments.values()])]
+
+    def _sources(self, judge: Judge, lag: Mapping[str, int]) -> list[Record]:
+        return [
             {
                 "source": name,
                 "events": clock.counters.events,
                 "rejected_events": clock.counters.rejected,
                 "late_events": clock.counters.late,
                 "lost_events": clock.counters.lost,
+                "lag_events": lag.get(name, 0),
                 "watermark": None if clock.time is None else format_time(clock.time),
                 "absent_fields": list(map(str, feed.fold.reader.absent_fields)),
             }
             for name, feed in self._status.feeds.items()
-            for clock in [clocks[name]]
+            if (clock := judge.clocks.get(name))
         ]
-        return paging.reply(records[paging.offset : paging.end], len(records))
 
 
-def _page_of_streams(views: list[View], query: Mapping[str, str], paging: Paging) -> tuple[list[Record], int]:
-    items: list[Record] = []
-    total = 0
-    for view in views:
-        streams = _matching_streams(view, query)
-        items += view.summaries(streams[max(paging.offset - total, 0) : max(paging.end - total, 0)])
-        total += len(streams)
-    return items, total
-
-
-def _matching_streams(view: View, query: Mapping[str, str]) -> Ints:
-    if query.get("metric", view.name) != view.name:
-        return np.zeros(0, np.int64)
-    streams = view.in_label_order()
-    if not any(name.startswith(LABEL) for name in query):
-        return streams
-    named = ({"metric": view.name, "labels": labels_of(view.metric, view.keys[each])} for each in streams.tolist())
-    return streams.compress([matches(record, query) for record in named])
+def _firing_first(records: list[Record], query: Mapping[str, str]) -> list[Record]:
+    found = (record for record in records if matches(record, query))
+    return sorted(found, key=lambda record: (record["state"] == "firing", alert_order(record)), reverse=True)

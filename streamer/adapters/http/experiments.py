@@ -6,10 +6,11 @@ import msgspec
 from aiohttp import web
 
 from streamer.adapters.clock import now
-from streamer.adapters.http.replies import Paging, RefusalError, judge_of, label_filters, matches, reply
+from streamer.adapters.http.replies import Paging, RefusalError, body_of, label_filters, matches, refuse_repeats, reply
 from streamer.adapters.status import Status
 from streamer.adapters.worker import compute, experiment_records
 from streamer.engine.judge.experiments.records import gate
+from streamer.engine.judge.judge import Judge
 from streamer.engine.judge.records import Record, labels_of
 from streamer.engine.log import LABEL_SEPARATOR
 from streamer.times import MINUTE, format_time
@@ -30,7 +31,7 @@ class _FlaggerCall(msgspec.Struct):
 
 class ExperimentApi:
     def __init__(self, status: Status) -> None:
-        self._status, self._experiments = status, status.config.experiments
+        self._status = status
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -40,16 +41,13 @@ class ExperimentApi:
         ]
 
     async def all(self, request: web.Request) -> web.Response:
-        paging = Paging.of(request, ["experiment", *label_filters(self._experiments.values())])
-        judge = judge_of(self._status)
-        tests = [
-            (name, key)
-            for name, key in await compute(judge.tests)
-            if matches({"experiment": name, "labels": labels_of(self._experiments[name], key)}, request.query)
-        ]
+        paging = Paging.of(request, ["experiment", *label_filters(self._status.config.experiments.values())])
+        judge = await self._status.whole()
+        tests = await compute(lambda: _matching_tests(judge, request.query))
         return paging.reply(await experiment_records(judge, tests[paging.offset : paging.end]), len(tests))
 
     async def one(self, request: web.Request) -> web.Response:
+        refuse_repeats(request)
         record = await self._current(request.match_info["name"], request.query)
         if record is None:
             raise RefusalError(404, "no subject with those labels has been counted yet")
@@ -58,8 +56,8 @@ class ExperimentApi:
     async def flagger(self, request: web.Request) -> web.Response:
         """Only the status counts. `metadata` names the experiment, and its other keys are labels."""
         try:
-            call = msgspec.json.decode(await request.read(), type=_FlaggerCall)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, web.RequestPayloadError) as error:
+            call = msgspec.json.decode(await body_of(request), type=_FlaggerCall)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise RefusalError(400, f"not a call from Flagger: {error}") from None
         known = {"{name}": call.name, "{namespace}": call.namespace, "{checksum}": call.checksum}
         labels = {label: known.get(value, value) for label, value in call.metadata.items()}
@@ -69,21 +67,35 @@ class ExperimentApi:
 
     async def _current(self, name: str, labels: Mapping[str, str]) -> Record | None:
         """Refuses unless the record is up to date, so that old data can never pass a release."""
-        if name not in self._experiments:
-            raise RefusalError(404, f"no experiment is called {name!r}; use {', '.join(self._experiments) or 'none'}")
-        experiment, judge = self._experiments[name], judge_of(self._status)
+        status, config = self._status, self._status.config
+        if name not in config.experiments:
+            raise RefusalError(404, f"no experiment is called {name!r}; use {', '.join(config.experiments) or 'none'}")
+        experiment, source = config.experiments[name], config.source_of(name)
         if labels.keys() != experiment.by.keys():
             raise RefusalError(400, f"give exactly these labels: {', '.join(experiment.by) or 'none'}")
-        if self._status.trouble or name not in judge.experiments:
-            raise RefusalError(503, self._status.trouble or "another worker holds this experiment")
-        source, clock = self._status.config.sources[str(experiment.source)], judge.clocks[str(experiment.source)]
-        if clock.time is None:
-            return None
-        fresh_since = now() - (source.step + source.grace + (source.idle or 0) + STALE_AFTER)
-        if clock.time < fresh_since:
-            raise RefusalError(503, f"the data are stale: they end at {format_time(clock.time)}")
-        test = name, LABEL_SEPARATOR.join(labels[label] for label in experiment.label_names)
-        if test not in await compute(judge.tests):
-            return None
-        (record,) = await experiment_records(judge, [test])
-        return record | {"gate": gate(experiment, record, fresh_since)}
+        if status.trouble:
+            raise RefusalError(503, status.trouble)
+        worker = status.worker
+        judge = worker.judge if worker and name in worker.judge.experiments else await status.whole()
+        timing, key = config.sources[source], LABEL_SEPARATOR.join(labels[label] for label in experiment.label_names)
+        fresh_since = now() - (timing.step + timing.grace + (timing.idle or 0) + STALE_AFTER)
+
+        def read() -> Record | None:
+            if status.trouble or name not in judge.experiments:
+                raise RefusalError(503, status.trouble or "the experiment is moving to another worker")
+            time = judge.clocks[source].time
+            if time is not None and time < fresh_since:
+                raise RefusalError(503, f"the data are stale: they end at {format_time(time)}")
+            is_counted = time is not None and key in judge.experiments[name].keys
+            return judge.experiment_record(name, key) if is_counted else None
+
+        record = await compute(read)
+        return record and record | {"gate": gate(experiment, record, fresh_since)}
+
+
+def _matching_tests(judge: Judge, query: Mapping[str, str]) -> list[tuple[str, str]]:
+    return [
+        (name, key)
+        for name, key in judge.tests()
+        if matches({"experiment": name, "labels": labels_of(judge.experiments[name].config, key)}, query)
+    ]

@@ -10,6 +10,7 @@ import numpy as np
 from prometheus_client import Metric, ProcessCollector, generate_latest
 
 from streamer.adapters.labels import prometheus_names
+from streamer.adapters.status import Status, Vitals
 from streamer.alerts.rule import FIRING
 from streamer.arrays import Floats, Ints
 from streamer.engine.clock import SourceClock
@@ -34,6 +35,15 @@ SERIES = {
     "streamer_late_events_total": "Events counted in a later step than their own.",
     "streamer_lost_events_total": "Events deleted before they were read.",
     "streamer_watermark_timestamp_seconds": "The event time up to which steps are closed.",
+    "streamer_lag_events": "Events that wait to be read, over all workers.",
+    "streamer_ready": "1 while /readyz answers 200, and otherwise 0.",
+    "streamer_stuck": "1 while the worker makes no progress, and otherwise 0.",
+    "streamer_shards": "The shards of the whole service.",
+    "streamer_shards_held": "The shards that the worker holds.",
+    "streamer_shards_restoring": "The shards that the worker is restoring.",
+    "streamer_restore_progress_ratio": "How far a restore has come, from 0 to 1, which it is when none is under way.",
+    "streamer_snapshot_age_seconds": "The time since the worker's last snapshot.",
+    "streamer_undelivered_alerts": "Alerts that wait for a receiver.",
 }
 _RESERVED_LABELS = ("metric", "alert", "le", "quantile")
 
@@ -44,7 +54,12 @@ Sample: TypeAlias = tuple[dict[str, str], float]
 
 
 def exposition(
-    views: list[View], tests: list[Record], clocks: Mapping[str, SourceClock], held: Collection[Incident]
+    status: Status,
+    vitals: Vitals,
+    views: list[View],
+    tests: list[Record],
+    clocks: Mapping[str, SourceClock],
+    held: Collection[Incident],
 ) -> Iterator[bytes]:
     """In pieces, since the whole would take gigabytes for a million streams.
 
@@ -59,6 +74,9 @@ def exposition(
     for source, clock in clocks.items():
         for name, value in _source_series(clock):
             samples[name].append([({"source": source}, value)])
+        samples["streamer_lag_events"].append([({"source": source}, vitals.lag_events.get(source, 0))])
+    for name, figure in _worker_series(status, vitals).items():
+        samples[name].append([] if figure is None else [({}, figure)])
     for name, parts in samples.items():
         remaining, is_first = chain.from_iterable(parts), True
         while piece := list(islice(remaining, _SAMPLES_AT_ONCE)):
@@ -127,3 +145,16 @@ def _source_series(clock: SourceClock) -> Iterator[tuple[str, float]]:
     yield "streamer_lost_events_total", clock.counters.lost
     if clock.time is not None:
         yield "streamer_watermark_timestamp_seconds", clock.time / SECOND
+
+
+def _worker_series(status: Status, vitals: Vitals) -> dict[str, float | None]:
+    return {
+        "streamer_ready": not (status.trouble or vitals.is_stuck),
+        "streamer_stuck": vitals.is_stuck,
+        "streamer_shards": status.config.shards,
+        "streamer_shards_held": vitals.shards_held,
+        "streamer_shards_restoring": vitals.shards_restoring,
+        "streamer_restore_progress_ratio": vitals.restore_progress,
+        "streamer_snapshot_age_seconds": vitals.snapshot_age_seconds,
+        "streamer_undelivered_alerts": vitals.undelivered_alerts,
+    }

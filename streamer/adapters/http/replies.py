@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import msgspec
 from aiohttp import web
 
-from streamer.adapters.status import Status
 from streamer.config.metrics import Counting
-from streamer.engine.judge.judge import Judge
 from streamer.engine.judge.records import Record
 
 LABEL = "label."
@@ -26,10 +24,14 @@ def reply(body: object, status: int = 200) -> web.Response:
     return web.Response(body=msgspec.json.encode(body), status=status, content_type="application/json")
 
 
-def judge_of(status: Status) -> Judge:
-    if not status.worker:
-        raise RefusalError(503, status.trouble or "starting")
-    return status.worker.judge
+async def body_of(request: web.Request) -> bytes:
+    try:
+        return await request.read()
+    except web.HTTPRequestEntityTooLarge:
+        limit = f"{request.client_max_size >> 20} MiB"
+        raise RefusalError(413, f"a request may hold at most {limit}, once decompressed; split it") from None
+    except (web.RequestPayloadError, ConnectionError):
+        raise RefusalError(400, "the body is cut short or does not match its Content-Encoding") from None
 
 
 def label_filters(countings: Iterable[Counting]) -> list[str]:
@@ -39,6 +41,17 @@ def label_filters(countings: Iterable[Counting]) -> list[str]:
 def matches(record: Record, query: Mapping[str, str]) -> bool:
     known = record | {LABEL + name: value for name, value in record["labels"].items()}
     return all(known.get(name) == value for name, value in query.items() if name not in ("offset", "limit"))
+
+
+def refuse_repeats(request: web.Request) -> None:
+    if repeated := [name for name in request.query if len(request.query.getall(name)) > 1]:
+        raise RefusalError(400, f"the parameter {repeated[0]!r} is given more than once")
+
+
+def choice(request: web.Request, name: str, choices: Collection[str]) -> str | None:
+    if (text := request.query.get(name)) is not None and text not in choices:
+        raise RefusalError(400, f"{name} must be one of {', '.join(choices)}")
+    return text
 
 
 def url_of(host: str, port: int) -> str:
@@ -57,6 +70,7 @@ class Paging:
         known = ["offset", "limit", *filters]
         if unknown := [name for name in request.query if name not in known]:
             raise RefusalError(400, f"unknown parameter {unknown[0]!r}; use {', '.join(known)}")
+        refuse_repeats(request)
         return cls(
             request, _number(request, "offset", 0, 0, 10**12), _number(request, "limit", DEFAULT_PAGE, 1, MAX_PAGE)
         )
@@ -64,6 +78,9 @@ class Paging:
     @property
     def end(self) -> int:
         return self.offset + self.limit
+
+    def reply_from(self, records: list[Record]) -> web.Response:
+        return self.reply(records[self.offset : self.end], len(records))
 
     def reply(self, items: list[Record], total: int) -> web.Response:
         following = str(self.request.rel_url.update_query(offset=self.end)) if self.end < total else None

@@ -1,6 +1,5 @@
-"""Listens, and keeps other sites' pages out."""
+"""Listens, and turns every refusal into an answer that names its cause."""
 
-import ipaddress
 import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -9,8 +8,12 @@ from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
 from streamer.adapters.http.api import Api
+from streamer.adapters.http.experiments import ExperimentApi
+from streamer.adapters.http.guard import admit
+from streamer.adapters.http.health import HealthApi
 from streamer.adapters.http.replies import MAX_BODY_BYTES, RefusalError, reply, url_of
-from streamer.adapters.status import Status
+from streamer.adapters.status import Status, UnavailableError
+from streamer.config.access import Access
 from streamer.errors import StreamerError
 
 log = logging.getLogger(__name__)
@@ -20,12 +23,17 @@ class ListenError(StreamerError):
     pass
 
 
+def routes_of(status: Status) -> list[web.RouteDef]:
+    return [*HealthApi(status).routes(), *Api(status).routes(), *ExperimentApi(status).routes()]
+
+
 @asynccontextmanager
 async def serving(status: Status, more_routes: Sequence[web.RouteDef] = ()) -> AsyncIterator[str]:
-    """Yields the server's URL."""
+    """Yields the URL at which it listens."""
     host, port = status.config.listen
-    application = web.Application(middlewares=[_guard(_is_loopback(host))], client_max_size=MAX_BODY_BYTES)
-    application.add_routes([*Api(status).routes(), *more_routes])
+    application = web.Application(middlewares=[_guarded(status.config)], client_max_size=MAX_BODY_BYTES)
+    application.add_routes([*routes_of(status), *more_routes])
+    application.on_response_prepare.append(_keep_from_other_sites)
     runner = web.AppRunner(application, access_log=None, shutdown_timeout=5)
     await runner.setup()
     try:
@@ -34,38 +42,36 @@ async def serving(status: Status, more_routes: Sequence[web.RouteDef] = ()) -> A
         except OSError as error:
             raise ListenError(f"listen: cannot use {host}:{port} ({error.strerror}); set another address") from None
         url = url_of(host, runner.addresses[0][1])
+        status.url = status.config.public_url or url
         log.info("listening on %s", url)
         yield url
     finally:
         await runner.cleanup()
 
 
-def _guard(is_local_only: bool) -> Middleware:
+def _guarded(access: Access) -> Middleware:
     @web.middleware
-    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+    async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
-            origin = request.headers.get("Origin")
-            if origin and origin.partition("://")[2] != request.host:
-                raise RefusalError(403, "a page from another site may not use this service")
-            # A page can reach loopback under its own site's name, by changing what that name resolves to.
-            if is_local_only and not _is_loopback(_host_name(request.host)):
-                raise RefusalError(403, "this service listens on loopback only; call it as localhost or 127.0.0.1")
+            admit(request, access)
+            if not request.raw_path.isprintable():
+                raise RefusalError(400, "the URL is not UTF-8; write odd characters in %-encoding")
             return await handler(request)
         except RefusalError as refusal:
-            return reply({"error": str(refusal)}, refusal.status)
+            response = reply({"error": str(refusal)}, refusal.status)
+            if refusal.status == 401:
+                response.headers["WWW-Authenticate"] = 'Basic realm="streamer"'
+            return response
+        except UnavailableError as error:
+            return reply({"error": str(error)}, 503)
         except web.HTTPClientError as error:
-            return reply({"error": f"{error.reason}: {request.method} {request.path}"}, error.status)
+            response = reply({"error": f"{error.reason}: {request.method} {request.path}"}, error.status)
+            response.headers.extend({name: value for name, value in error.headers.items() if name == "Allow"})
+            return response
 
-    return guard
-
-
-def _host_name(authority: str) -> str:
-    return authority[1:].partition("]")[0] if authority.startswith("[") else authority.partition(":")[0]
+    return guarded
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        # Docker Desktop forwards this reserved name to the host's loopback.
-        return host.lower() in ("localhost", "host.docker.internal")
+async def _keep_from_other_sites(_: web.Request, response: web.StreamResponse) -> None:
+    """A script or an image tag sends no Origin, so the browser is told to withhold the answer."""
+    response.headers.update({"X-Content-Type-Options": "nosniff", "Cross-Origin-Resource-Policy": "same-origin"})
