@@ -141,7 +141,7 @@ def test_refusals_name_their_cause_and_count_nothing(service):
         assert status == expected, reply
         assert cause in json.loads(reply)["error"]
     assert service.events_read() == 0
-    assert [service.request(path)[0] for path in ("/api/v1/status", "/healthz", "/readyz")] == [200] * 3
+    assert [service.request(path)[0] for path in ("/", "/api/v1/status", "/healthz", "/readyz")] == [200] * 4
 
 
 def test_send_sorts_more_large_events_than_it_may_hold_in_memory(write_config, tmp_path):

@@ -19,15 +19,23 @@ def _estimates(view: View, streams: Ints) -> Floats:
     return model.estimate(view.statistics[streams], model.quantities[0], view.metric.interval_level).mean
 
 
-def _gravest_phases(view: View, streams: Ints) -> Ints:
-    phases = [np.zeros(len(streams), np.int64), *(each[streams] for each in view.phases.values())]
-    return np.asarray(np.max(phases, axis=0))
+def _probabilities(view: View, streams: Ints) -> Floats:
+    """Of each stream's likeliest alert."""
+    model, statistics = view.metric.inference, view.statistics[streams]
+    columns = [alert.hypothesis.probability(model, statistics) for alert in view.metric.alerts.values()]
+    return np.asarray(np.fmax.reduce([np.full(len(streams), np.nan), *columns]))
+
+
+def _calm(view: View, streams: Ints) -> Ints:
+    """Least for a stream with a firing alert, and then for one with a pending alert."""
+    return np.asarray(-np.max([np.zeros(len(streams), np.int64), *(each[streams] for each in view.phases.values())], 0))
 
 
 _FIGURES: dict[str, Callable[[View, Ints], Floats | Ints]] = {
     "observations": lambda view, streams: view.observations[streams],
     "estimate": _estimates,
-    "state": _gravest_phases,
+    "probability": _probabilities,
+    "state": _calm,
 }
 SORTS = [sign + name for name in ("name", *_FIGURES) for sign in ("", "-")]
 
@@ -70,17 +78,15 @@ class Catalogue:
         """The summaries at those rows of the result, and its length. Ties go by name, and a missing figure last."""
         names = {view.name for view in views}
         self._indexes = {name: index for name, index in self._indexes.copy().items() if name in names}
-        views = sorted((view for view in views if _could_match(view, search)), key=lambda view: view.name)
-        if not views:
+        candidates = sorted((view for view in views if _could_match(view, search)), key=lambda view: view.name)
+        found = [(view, streams) for view in candidates if len(streams := self._matching(view, search))]
+        if not found:
             return [], 0
-        found = [self._matching(view, search) for view in views]
-        streams, owners = np.concatenate(found), np.repeat(np.arange(len(views)), list(map(len, found)))
+        views, streams = [view for view, _ in found], np.concatenate([streams for _, streams in found])
+        owners = np.repeat(np.arange(len(found)), [len(streams) for _, streams in found])
         sign = -1 if search.sort.startswith("-") else 1
         if figure := _FIGURES.get(search.sort.removeprefix("-")):
-            figures = np.concatenate(
-                [figure(view, each) for view, each in zip(views, found, strict=True) if len(each)] or [[]]
-            )
-            chosen = np.argsort(sign * figures, kind="stable")[rows]
+            chosen = np.argsort(sign * np.concatenate([figure(*each) for each in found]), kind="stable")[rows]
         else:
             chosen = np.arange(len(streams))[::sign][rows]
         streams, total, owners = streams[chosen], len(streams), owners[chosen]
@@ -104,4 +110,4 @@ class Catalogue:
 
 
 def _could_match(view: View, search: Search) -> bool:
-    return bool(view.keys) and search.metric in (None, view.name) and search.labels.keys() <= view.metric.by.keys()
+    return search.metric in (None, view.name) and search.labels.keys() <= view.metric.by.keys()

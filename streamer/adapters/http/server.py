@@ -1,8 +1,9 @@
 """Listens, and turns every refusal into an answer that names its cause."""
 
 import logging
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import TypeAlias
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
@@ -11,12 +12,15 @@ from streamer.adapters.http.api import Api
 from streamer.adapters.http.experiments import ExperimentApi
 from streamer.adapters.http.guard import admit
 from streamer.adapters.http.health import HealthApi
+from streamer.adapters.http.page.routes import page
 from streamer.adapters.http.replies import MAX_BODY_BYTES, RefusalError, reply, url_of
 from streamer.adapters.status import Status, UnavailableError
 from streamer.config.access import Access
 from streamer.errors import StreamerError
 
 log = logging.getLogger(__name__)
+
+Page: TypeAlias = Callable[[Status], AbstractAsyncContextManager[list[web.RouteDef]]]
 
 
 class ListenError(StreamerError):
@@ -28,11 +32,17 @@ def routes_of(status: Status) -> list[web.RouteDef]:
 
 
 @asynccontextmanager
-async def serving(status: Status, more_routes: Sequence[web.RouteDef] = ()) -> AsyncIterator[str]:
+async def serving(status: Status, more_routes: Sequence[web.RouteDef] = (), page: Page = page) -> AsyncIterator[str]:
     """Yields the URL at which it listens."""
+    async with page(status) as page_routes, _listening(status, [*routes_of(status), *page_routes, *more_routes]) as url:
+        yield url
+
+
+@asynccontextmanager
+async def _listening(status: Status, routes: Sequence[web.RouteDef]) -> AsyncIterator[str]:
     host, port = status.config.listen
     application = web.Application(middlewares=[_guarded(status.config)], client_max_size=MAX_BODY_BYTES)
-    application.add_routes([*routes_of(status), *more_routes])
+    application.add_routes(routes)
     application.on_response_prepare.append(_keep_from_other_sites)
     runner = web.AppRunner(application, access_log=None, shutdown_timeout=5)
     await runner.setup()
