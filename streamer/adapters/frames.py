@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from streamer.adapters.config_file import load_config
 from streamer.adapters.files.chunk import Chunk
+from streamer.adapters.files.lookalikes import noting_lookalikes
 from streamer.adapters.files.reading import read_file
 from streamer.adapters.files.replay import Replay, wanted_by
 from streamer.adapters.files.tables import Wanted, read_batches
@@ -46,7 +47,7 @@ def replay(config: str | os.PathLike[str] | Mapping[str, Any], data: Data | Mapp
         for source, each in by_source.items()
         for record in run.run(source, _chunks(each, wanted_by(settings, source)), lambda _: None)
     ]
-    records += run.summaries()
+    records += noting_lookalikes(run.summaries())
     return Replayed(*(_frame(kind, records) for kind in _COLUMNS))
 
 

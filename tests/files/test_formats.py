@@ -1,5 +1,6 @@
 """Files as people save them give the clean file's result, or a message that names the cause."""
 
+import csv
 import gzip
 import json
 from datetime import UTC, datetime
@@ -10,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import streamer
-from streamer.adapters.files import delimited, json_lines
+from streamer.adapters.files import delimited, json_lines, reading
 from streamer.errors import StreamerError
 
 CONFIG = {
@@ -50,7 +51,18 @@ def replay(tmp_path, name, content):
         ("empty rows.csv", CSV.replace("\n", "\n\n")),
         ("quoted.csv", "".join('"' + line.replace(",", '","') + '"\n' for line in CSV.splitlines())),
         ("day first.csv", CSV.replace("2024-03-01", "01.03.2024")),
-        ("other bytes.csv", CSV.encode().replace(b"\n", b",\xe9\n")),
+        ("windows.csv", CSV.encode("cp1252")),
+        ("unicode text.txt", CSV.replace(",", "\t").replace("\n", "\r\n").encode("utf-16")),
+        ("mac.csv", CSV.replace("\n", "\r")),
+        ("header ends.csv", CSV.replace("timing.ms", "timing.ms,")),
+        ("rows end.csv", CSV.replace("\n", ",\n").replace("timing.ms,", "timing.ms")),
+        ("hard spaces.csv", CSV.replace(",", ",\u00a0")),
+        ("wide.csv.gz", gzip.compress(CSV.encode("utf-16"))),
+        ("mac.jsonl", JSON_LINES.replace("\n", "\r")),
+        ("powershell.json", JSON_LINES.encode("utf-16")),
+        ("array.json", json.dumps(ROWS)),
+        ("pretty array", "\ufeff" + json.dumps(ROWS, indent=2).replace("\n", "\r\n")),
+        ("jq.json.gz", gzip.compress("\n".join(json.dumps(row, indent=2) for row in ROWS).encode())),
         ("packed.csv.gz", gzip.compress(CSV.encode())),
         ("plain.jsonl", JSON_LINES),
         ("windows.json", "\ufeff" + JSON_LINES.replace("\n", "\r\n\r\n")),
@@ -122,6 +134,7 @@ def test_a_data_frame_with_mixed_cells_loses_only_the_bad_ones():
 
 def test_bad_csv_rows_are_rejected_by_their_number_across_blocks(tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK_BYTES", 200)
+    monkeypatch.setattr(reading, "_SAMPLE_BYTES", 100)
     lines = ["Title", "at,city,timing.ms", *["0,x,1"] * 300]
     bad = {3: "0,x", 40: "0,x,abc", 41: "0,x,1,1", 42: "", 200: "0,\xe9,1", 301: "0,x,", 302: "total"}
     content = "\n".join(bad.get(number, line) for number, line in enumerate(lines, 1)).encode("latin-1")
@@ -139,7 +152,7 @@ def test_bad_csv_rows_are_rejected_by_their_number_across_blocks(tmp_path, monke
 
 def test_json_lines_keep_their_numbers_across_chunks_and_past_a_line_that_is_too_long(tmp_path, monkeypatch):
     monkeypatch.setattr(json_lines, "CHUNK_BYTES", 150)
-    monkeypatch.setattr(json_lines, "MAX_LINE_BYTES", 500)
+    monkeypatch.setattr(json_lines, "MAX_EVENT_BYTES", 500)
     replayed = replay(tmp_path, "a.jsonl", f"{JSON_LINES}\n{'x' * 5000}\n{JSON_LINES}{{oops\n")
     assert [position.rpartition(":")[2] for position in replayed.rejected["position"]] == ["5", "9"]
     assert replayed.summaries["observations"].sum() == 6
@@ -148,8 +161,12 @@ def test_json_lines_keep_their_numbers_across_chunks_and_past_a_line_that_is_too
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("wide.csv", CSV.encode("utf-16"), "not UTF-8"),
-        ("array.json", json.dumps(ROWS), "JSON array"),
+        ("book.xlsx", b"PK\x03\x04", "save the sheet as CSV"),
+        ("cut.json", json.dumps(ROWS)[:-5], "not valid JSON"),
+        ("broken.json", json.dumps(ROWS, indent=1).replace('"007"', "007"), "not valid JSON near item 3"),
+        ("long.csv", CSV + "0,1," + "x" * (5 << 20), "a row is longer than 2 MiB"),
+        ("wide.csv", "at," * 20_000, "more than 16,384 columns"),
+        ("ragged.csv", CSV + "x\n" * 300_000, "from row 5 on"),
         ("cut.gz", gzip.compress(JSON_LINES.encode())[:-12], "cannot be read"),
         ("cut.parquet", b"PAR1 and no more", "cannot be read"),
         ("twice.csv", "at,city,city,timing.ms\n0,a,b,1\n", "more than one column is called 'city'"),
@@ -164,3 +181,57 @@ def test_a_file_that_cannot_be_read_is_named_with_the_cause(tmp_path, name, cont
 @pytest.mark.parametrize(("name", "content"), [("a.csv", ""), ("a.jsonl", "\n"), ("header.csv", "at,city,timing.ms\n")])
 def test_a_file_without_events_gives_no_streams(tmp_path, name, content):
     assert replay(tmp_path, name, content).summaries.empty
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
+@pytest.mark.parametrize(
+    ("dates", "last"),
+    [
+        (["01/03/2024 10:00", "13/02/2024 10:00"], "2024-03-01 10:00:01Z"),
+        (["1/3/2024 1:00 PM", "1/2/2024 1:00 PM", "12/31/2023 1:00 PM"], "2024-01-03 13:00:01Z"),
+        (["01-03-2024", "13-02-2024"], "2024-03-01 00:00:01Z"),
+        (["01/03/1851", "13/02/1851"], "1851-03-01 00:00:01Z"),
+    ],
+)
+def test_one_date_at_the_end_of_a_file_settles_the_order_of_all(tmp_path, monkeypatch, name, dates, last):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 200)
+    monkeypatch.setattr(json_lines, "CHUNK_BYTES", 200)
+    dates = dates[:1] * 50 + dates[1:]
+    lines = [json.dumps({"at": date, "city": "x", "timing": {"ms": 1}}) for date in dates]
+    rows = ["at,city,timing.ms", *(f"{date},x,1" for date in dates)]
+    summaries = replay(tmp_path, name, "\n".join(rows if name == "a.csv" else lines)).summaries
+    assert (summaries["observations"][0], summaries["time"][0]) == (len(dates), pd.Timestamp(last))
+
+
+@pytest.mark.parametrize("dates", [["01/03/2024", "02/03/2024"], ["13/03/2024", "03/13/2024"]])
+def test_dates_that_fit_both_orders_or_neither_are_not_guessed(tmp_path, dates):
+    replayed = replay(tmp_path, "a.csv", "at,city,timing.ms\n" + "".join(f"{date},x,1\n" for date in dates))
+    assert replayed.summaries.empty
+    assert "format" in replayed.rejected["reason"][0]
+
+
+def test_any_text_in_a_cell_comes_through_as_it_is(tmp_path):
+    cities = sorted(f"a{each}z" for each in [*map(chr, range(1, 128)), '\\"', "\\n", "é", "\u2028", "👩‍🔬"])
+    with (tmp_path / "a.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([["at", "city", "timing.ms"], *([0, city, 1] for city in cities)])
+    assert sorted(streamer.replay(CONFIG, tmp_path / "a.csv").summaries["labels.city"]) == cities
+
+
+def test_a_row_of_totals_is_not_counted_even_without_times(tmp_path):
+    (tmp_path / "a.csv").write_text("city,timing.ms\nx,1\nx,3\nTotal,4\n,\n")
+    replayed = streamer.replay(CONFIG | {"sources": {"s": {}}}, tmp_path / "a.csv")
+    assert result(replayed) == [["x", 2, 2.0]]
+    assert replayed.rejected["reason"].tolist() == ["a row of totals is no event"]
+
+
+def test_a_guessed_encoding_is_said(tmp_path, caplog):
+    replay(tmp_path, "a.csv", CSV)
+    assert not caplog.text
+    replay(tmp_path, "a.csv", CSV.encode("cp1252"))
+    assert "read as Windows-1252" in caplog.text
+
+
+def test_label_values_that_look_alike_are_named_and_kept_apart(tmp_path, caplog):
+    replayed = replay(tmp_path, "a.csv", "at,city,timing.ms\n0,Bern,1\n0,BERN,1\n0,Basel,1\n")
+    assert len(replayed.summaries) == 3
+    assert caplog.messages == ["city: these values look alike, but are counted apart: 'BERN' and 'Bern'"]

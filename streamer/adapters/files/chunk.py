@@ -4,9 +4,13 @@ from dataclasses import dataclass, field
 
 from streamer.engine.fold.events import Events
 from streamer.engine.log import Rejection
+from streamer.errors import StreamerError
 
 CHUNK_BYTES = 8 << 20
-MAX_LINE_BYTES = 16 << 20
+
+
+class UnreadableError(StreamerError):
+    """The whole file is refused. The message is the cause, without the file's name."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from streamer.engine.fold.query import literal
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamer.adapters.files.cells import bytes_in
 
 _SPACES = " \u00a0\u202f'"
 _GROUPED = rf"[1-9]\d{{0,2}}([.{_SPACES}]\d{{3}})+"
@@ -21,17 +24,18 @@ def continental_columns(rows: Sequence[Sequence[str]], delimiter: str) -> set[in
     return {place for place, _ in cells} - has_point
 
 
-def plain_numeral(text: str, *, is_continental: bool) -> str:
-    """SQL for `text` without grouping and with a decimal point. A lone 1,234 is left as it is, to be rejected."""
+def plain_numerals(cells: pa.Array, *, is_continental: bool) -> pa.Array:
+    """Without grouping, and with a decimal point. A lone 1,234 is left as it is, to be rejected."""
 
-    def is_like(pattern: str) -> str:
-        return f"regexp_full_match({text}, {literal('[-+]?' + pattern)})"
+    def is_like(pattern: str) -> pa.Array:
+        return pc.match_substring_regex(cells, f"^[-+]?({pattern})$")
 
-    is_clear = f"NOT {is_like(_EITHER)}"
-    has_comma = is_like(_WITH_COMMA) + (f" OR {is_like(_GROUPED)}" if is_continental else f" AND {is_clear}")
-    marks = f"[,{_SPACES}.]" if is_continental else f"[,{_SPACES}]"
-    return (
-        f"CASE WHEN NOT regexp_matches({text}, {literal(marks)}) THEN {text} "
-        f"WHEN {has_comma} THEN translate({text}, {literal(',.' + _SPACES)}, '.') "
-        f"WHEN {is_like(_ENGLISH)} AND {is_clear} THEN translate({text}, {literal(',' + _SPACES)}, '') ELSE {text} END"
-    )
+    def without(marks: str) -> pa.Array:
+        return pc.replace_substring_regex(cells, f"[{marks}{_SPACES}]", "")
+
+    if not bytes_in(cells, f"{',.' if is_continental else ','}{_SPACES}".encode()):
+        return cells
+    is_clear = pc.invert(is_like(_EITHER))
+    has_comma = is_like(f"{_WITH_COMMA}|{_GROUPED}") if is_continental else pc.and_(is_like(_WITH_COMMA), is_clear)
+    english = pc.if_else(pc.and_(is_like(_ENGLISH), is_clear), without(","), cells)
+    return pc.if_else(has_comma, pc.replace_substring(without("."), ",", "."), english)

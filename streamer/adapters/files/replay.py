@@ -30,7 +30,8 @@ _STREAMS_AT_ONCE = 5000
 
 
 def wanted_by(config: Config, source: str, *, keep_other_columns: bool = False) -> Wanted:
-    return Wanted(fields_read(config.sources[source], config.taps_of(source)), keep_other_columns)
+    settings = config.sources[source]
+    return Wanted(fields_read(settings, config.taps_of(source)), keep_other_columns, settings.time)
 
 
 class Replay:
