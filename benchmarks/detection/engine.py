@@ -35,14 +35,14 @@ def configure(metric, alert, step="1s"):
 
 def cut(config, columns, start, end, blind_until=None):
     """`columns` are the model's statistics, each with a row for each stream and a column for each step."""
-    metric, step_length = config.metrics["watched"], config.sources["events"].step
+    metric = config.metrics["watched"]
     keys, part = [str(stream) for stream in range(len(columns[0]))], [column[:, start:end] for column in columns]
     events = part[0 if metric.is_clocked or metric.model in ("normal", "lognormal") else 1].astype(np.int64)
     stream, step = np.nonzero(events)
     rows = Rows(stream, start + step, events[stream, step], [column[stream, step].astype(float) for column in part])
-    tallies = {"watched": Tally(metric.fingerprint, keys, hash_keys(keys), rows)}
+    tallies = {"watched": Tally(keys, hash_keys(keys), rows)}
     place = "events", partition_name("events", 0), None, Progress(passed=end), {"events": 1}
-    return Cut(*place, step_length, blind_until=blind_until, tallies=tallies)
+    return Cut(*place, config.definitions_id, blind_until=blind_until, tallies=tallies)
 
 
 def play(config, columns):

@@ -40,9 +40,9 @@ def play(run, *, better="higher", margin=None, dispersion="auto", end=None, min_
     step, arm = np.nonzero(run.subjects)
     keys = [str(each) for each in range(arms)]
     rows = Rows(arm, step, run.subjects[step, arm], run.statistics[step, arm].columns)
-    tallies = {"test": Tally(config.taps_of("s")["test"].fingerprint, keys, hash_keys(keys), rows)}
+    tallies = {"test": Tally(keys, hash_keys(keys), rows)}
     judge = Judge(config, [0], untimed=[] if is_timed else ["s"])
-    judge.apply(0, Cut("s", "s/0", None, Progress(passed=steps), {"s": 1}, SECOND, tallies=tallies))
+    judge.apply(0, Cut("s", "s/0", None, Progress(passed=steps), {"s": 1}, config.definitions_id, tallies=tallies))
     return [
         (parse_time(each["time"]) // SECOND - 1, each["labels"].get("arm"), each["alert"]) for each in judge.settle()
     ]

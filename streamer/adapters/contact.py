@@ -5,7 +5,7 @@ import time
 from streamer.adapters.clock import now
 from streamer.times import SECOND
 
-_LONGEST_WAIT = 5 * SECOND
+_LONGEST_WAIT, _LOST_AFTER = 5 * SECOND, 15 * SECOND
 
 
 class Contact:
@@ -22,6 +22,13 @@ class Contact:
             self._outage = (self._outage or self._last)[0], wall
         self._last = wall, busy
         return self._outage
+
+    def missed(self) -> None:
+        self._last = self._last or (now(), time.process_time_ns() // 1000)
+
+    @property
+    def is_lost(self) -> bool:
+        return self._last is not None and now() - self._last[0] > _LOST_AFTER
 
     def pause(self) -> None:
         """For as long as the source is another worker's to watch."""

@@ -37,7 +37,7 @@ class Feed:
         self._first_event_at = self._first_event_at or monotonic()
         pieces = list(self.fold.entries(events, next_offset, head, now()))
         # Junk has no time, so a partition that gets nothing else is as good as idle.
-        if any(folded.cut.event_steps is not None and len(folded.cut.event_steps) for folded, _ in pieces):
+        if any(len(folded.cut.event_steps) for folded, _ in pieces):
             self.found_busy(head.partition)
         return pieces
 

@@ -1,131 +1,100 @@
-"""Keeps a judge in step with the log, and orders publishing and snapshots so that a crash loses nothing."""
+"""Holds shards, and orders publishing and snapshots so that a crash loses nothing."""
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Collection, Sequence
 from functools import partial
-from typing import NamedTuple, Protocol, Self, TypeVar
 
 from streamer.adapters.clock import monotonic, now
 from streamer.adapters.feed import Feed
+from streamer.adapters.follower import Follower, compute
+from streamer.adapters.store import Entries, Store
+from streamer.adapters.watchdog import Watchdog
 from streamer.config import Config
 from streamer.engine import codec
-from streamer.engine.judge.judge import Judge
 from streamer.engine.judge.records import Record
 from streamer.engine.judge.snapshot import Snapshot
-from streamer.engine.log import Entry, Release
+from streamer.engine.log import Cut, Definitions, Entry, Release
 from streamer.engine.paging import MAX_QUEUED, Pager
-from streamer.errors import StateError
-from streamer.times import SECOND
+from streamer.times import MINUTE, SECOND
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
-SNAPSHOT_EVERY = 30 * SECOND
+SNAPSHOT_EVERY, QUIET_SNAPSHOT_EVERY = 30 * SECOND, 5 * MINUTE
+_LONGEST_REPLAY = SECOND
+"""The most judging that a shard's next holder should have to do again."""
 _LAST_DELIVERY = 10 * SECOND
 _SNAPSHOT_SHARE = 0.05
-"""The most of a worker's time that snapshots may take."""
-
-_engine_thread = ThreadPoolExecutor(1, "engine")
-
-
-async def compute(work: Callable[[], T]) -> T:
-    """All folding and judging runs on one thread, so it needs no locks and leaves the event loop to heartbeats."""
-    return await asyncio.get_running_loop().run_in_executor(_engine_thread, work)
+"""The most of a worker's time that making snapshots may take."""
+_CLOCK_SKEW = 2 * SECOND
 
 
-async def experiment_records(judge: Judge, tests: Iterable[tuple[str, str]]) -> list[Record]:
-    """One at a time, so that events are folded in between."""
-    return [await compute(partial(judge.experiment_record, name, key)) for name, key in tests]
-
-
-class LogGapError(StateError):
-    """The log does not hold the offset that was asked for."""
-
-    def __init__(self, offset: int) -> None:
-        super().__init__(
-            f"the state cannot be rebuilt: the snapshots need the delta log from offset {offset}, which it does not "
-            "hold. Restore both from a backup, or start afresh under another name (embedded: another state_dir)."
-        )
-
-
-class Page(NamedTuple):
-    entries: list[tuple[int, bytes]]
-    """Each with its offset."""
-    is_last: bool
-
-
-class Store(Protocol):
-    """Each write is durable when it returns."""
-
-    async def append(self, entries: Sequence[bytes]) -> None: ...
-
-    async def read(self, offset: int) -> Page: ...
-
-    async def trim(self, offset: int) -> None: ...
-
-    async def load_snapshot(self, shard: int) -> Snapshot | None: ...
-
-    async def save_snapshots(self, offset: int, snapshots: Mapping[int, bytes]) -> None:
-        """Keeps each shard's previous snapshot, and may drop those before it."""
-
-    async def publish(self, records: Sequence[Record]) -> None: ...
-
-
-class Worker:
-    """One task at a time may call its methods. Others read `judge` through `compute`."""
-
-    def __init__(self, config: Config, store: Store, judge: Judge) -> None:
-        self.config, self.store, self.judge = config, store, judge
+class Worker(Follower):
+    def __init__(self, config: Config, store: Store, watchdog: Watchdog) -> None:
+        super().__init__(config, store)
+        self.pager = Pager((receiver.id for receiver in config.receivers), {})
+        self.watchdog, self.saved_at = watchdog, monotonic()
         self._outbox: list[Record] = []
         self._released: dict[int, int] = {}
-        self._saved_offset = judge.offset
-        self._saved_at, self._snapshot_cost = monotonic(), 0
-        self._has_unsaved_cuts = self._has_unsaved_records = False
+        self._saved_offset = self._saved_revision = self._snapshot_cost = self._unsaved_work = 0
+        self._has_unsaved_records = False
         self._notices_given: set[str] = set()
-        sources_of = {name: config.source_of(name) for name in (*config.metrics, *config.experiments)}
-        self.pager = Pager((receiver.id for receiver in config.receivers), sources_of)
-        self._saved_revision = 0
+        self._seconds_with_cuts: deque[int] = deque(maxlen=64)
 
-    @classmethod
-    async def restore(cls, config: Config, store: Store, shards: Sequence[int]) -> Self:
-        # With no shard of its own, a worker still needs the clocks that every snapshot holds.
-        found = [await store.load_snapshot(shard) for shard in shards or [0]]
-        judge = await compute(lambda: Judge(config, shards, [snapshot for snapshot in found if snapshot]))
+    async def define(self, config: Config) -> None:
+        """Makes the config's sources, metrics and experiments those of every worker."""
+        self.judge.check(config)
+        if not self.judge.is_defined:
+            log.info("there is no stored state, so this is a first start")
+        if not self.judge.is_defined or config.definitions != self.config.definitions:
+            await self.append([Definitions(config.definitions)])
+            await self.follow()
         # A first compilation takes seconds, which would hold up senders and look like a gap in their traffic.
-        await compute(judge.rehearse)
-        worker = cls(config, store, judge)
-        for snapshot in found:
-            if snapshot and shards:
-                worker.pager.restore(snapshot.undelivered)
-        await worker.follow()
-        if not judge.is_restored:
-            raise LogGapError(judge.offset)
-        worker.pager.stand_by(judge.latest_alerts())
-        return worker
+        await compute(self.judge.rehearse)
+
+    async def give_up(self, shards: Collection[int]) -> None:
+        await self.checkpoint()
+        kept = [shard for shard in self.judge.shards if shard not in shards]
+        self.pager.keep(kept, self.config.shards)
+        await super()._resume(kept, await compute(lambda: [self.judge.snapshot(shard) for shard in kept or [0]]))
+
+    async def take_over(self, other: "Worker") -> None:
+        """Adds the shards that another, which is finished with, has restored."""
+        await other.follow()
+        await self.follow(other.judge.offset)
+        snapshots = await compute(
+            lambda: [each.judge.snapshot(shard) for each in (self, other) for shard in each.judge.shards]
+        )
+        self._saved_offset = min(each._saved_offset for each in (self, other) if each.judge.shards)
+        self._unsaved_work += other._unsaved_work
+        self._has_unsaved_records |= other._has_unsaved_records
+        self._notices_given |= other._notices_given
+        self.pager.take_over(other.pager)
+        await super()._resume(sorted([*self.judge.shards, *other.judge.shards]), snapshots)
 
     async def append(self, cuts: Sequence[Entry | None]) -> None:
         if entries := [codec.encode(cut) for cut in cuts if cut]:
             await self.store.append(entries)
 
-    async def note_contact(self, feed: Feed) -> None:
-        """Call it before adding the source's cuts, so that an outage is in the log before the steps in it close."""
-        if outage := feed.contact.made():
+    async def note_contact(self, feed: Feed) -> bool:
+        """Call it before adding the source's cuts, so that an outage is in the log before the steps in it close.
+
+        Returns whether there was one, in which case the judge may have moved on.
+        """
+        if not (outage := feed.contact.made()):
+            return False
+        if not await self._was_alone_in_missing(*outage):
             seconds = (outage[1] - outage[0]) // SECOND
             log.warning("%s: out of reach for %d s, which is not taken for a drop in traffic", feed.source, seconds)
             await self.append([feed.outage(*outage)])
-            feed.contact.noted()
+        feed.contact.noted()
+        return True
 
-    async def follow(self) -> None:
-        """Reads the log to its end, and publishes what follows from it."""
-        while True:
-            page = await self.store.read(self.judge.offset)
-            await compute(partial(self._apply, page))
-            if self._outbox:
-                await self._publish()
-            if page.is_last:
-                break
+    async def follow(self, end: int | None = None) -> None:
+        """Also publishes what follows from the log."""
+        await super().follow(end)
+        self.watchdog.beat()
         self.pager.watch(self.judge.clocks, now())
 
     async def deliver_last(self) -> None:
@@ -140,9 +109,10 @@ class Worker:
     @property
     def is_snapshot_due(self) -> bool:
         """Soon after a record is published or delivered, so that a restart seldom repeats it."""
-        age = monotonic() - self._saved_at
+        age = monotonic() - self.saved_at
         has_news = self._has_unsaved_records or self.pager.revision != self._saved_revision
-        is_wanted = has_news or (self._has_unsaved_cuts and age >= SNAPSHOT_EVERY)
+        every = SNAPSHOT_EVERY if self.judge.offset > self._saved_offset + 1 else QUIET_SNAPSHOT_EVERY
+        is_wanted = has_news or self._unsaved_work > _LONGEST_REPLAY or age >= every
         return is_wanted and age >= max(SECOND, self._snapshot_cost / _SNAPSHOT_SHARE)
 
     async def checkpoint(self) -> None:
@@ -152,30 +122,54 @@ class Worker:
         snapshots = await compute(
             lambda: {each: codec.encode(judge.snapshot(each, undelivered.get(each))) for each in judge.shards}
         )
-        await self.store.save_snapshots(judge.offset, snapshots)
-        # The log is kept back to the snapshot before, in case the new one is ever found damaged.
-        await self.append([Release(judge.shards, self._saved_offset)])
+        self._snapshot_cost = monotonic() - started
+        if snapshots:
+            await self.store.save_snapshots(judge.offset, snapshots)
+            # The log is kept back to the snapshot before, in case the new one is ever found damaged.
+            await self.append([Release(judge.shards, self._saved_offset)])
         self._released |= dict.fromkeys(judge.shards, self._saved_offset)
         if judge.reports_on_sources and len(self._released) == self.config.shards:
             await self.store.trim(min(self._released.values()))
-        self._saved_offset, self._saved_at = judge.offset, monotonic()
-        self._snapshot_cost = self._saved_at - started
-        self._has_unsaved_cuts = self._has_unsaved_records = False
+        self._saved_offset, self.saved_at = judge.offset, monotonic()
+        self._unsaved_work, self._has_unsaved_records = 0, False
 
-    def _apply(self, page: Page) -> None:
-        for offset, data in page.entries:
-            try:
-                entry = codec.decode(data, Entry)
-            except codec.DamagedError as error:
-                raise StateError(f"entry {offset} of the delta log is damaged: {error}") from None
-            if isinstance(entry, Release):
-                self._released |= dict.fromkeys(entry.shards, entry.offset)
-            self._has_unsaved_cuts |= not isinstance(entry, Release)
-            self.judge.apply(offset, entry)
-        self._outbox += self.judge.settle()
+    async def _resume(self, shards: Sequence[int], snapshots: list[Snapshot]) -> None:
+        own = [(each.offset, each.undelivered) for each in snapshots if each.shard in shards]
+        self._saved_offset = min((offset for offset, _ in own), default=0) if len(own) == len(shards) else 0
+        for _, undelivered in own:
+            self.pager.restore(undelivered)
+        await super()._resume(shards, snapshots)
+        self.pager.stand_by(self.judge.latest_alerts())
+
+    async def _take(self, entries: Entries) -> None:
+        if entries:
+            self._outbox += await compute(partial(self._apply, entries))
+            self.watchdog.beat()
+        self.pager.sources_of = self.config.sources_by_name
+        if self._outbox:
+            await self._publish()
+
+    def _apply(self, entries: Entries) -> list[Record]:
+        started = monotonic()
+        records = super()._apply(entries)
+        self._unsaved_work += monotonic() - started
         for notice in sorted({*self.judge.notices()} - self._notices_given):
             log.warning("%s", notice)
             self._notices_given.add(notice)
+        return records
+
+    def _notice(self, entry: Entry) -> None:
+        if isinstance(entry, Release):
+            self._released |= dict.fromkeys(entry.shards, entry.offset)
+        elif isinstance(entry, Cut) and (second := entry.written_at // SECOND) not in self._seconds_with_cuts:
+            self._seconds_with_cuts.append(second)
+
+    async def _was_alone_in_missing(self, start: int, end: int) -> bool:
+        """This process was frozen, while other workers found the brokers and the producers at work."""
+        if not self.watchdog.was_frozen(start, end):
+            return False
+        await self.follow()
+        return any(start + _CLOCK_SKEW < second * SECOND < end - _CLOCK_SKEW for second in self._seconds_with_cuts)
 
     async def _publish(self) -> None:
         await self.store.publish(self._outbox)

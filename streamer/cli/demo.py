@@ -15,8 +15,8 @@ from streamer.adapters.clock import now, pause
 from streamer.adapters.embedded.routes import embedded_routes
 from streamer.adapters.embedded.run import opened
 from streamer.adapters.embedded.service import Embedded
+from streamer.adapters.follower import compute
 from streamer.adapters.http.server import ListenError, serving
-from streamer.adapters.worker import compute
 from streamer.alerts import wording
 from streamer.cli.run import until_signalled, with_listen
 from streamer.cli.tables import stream_name

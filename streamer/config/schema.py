@@ -1,12 +1,13 @@
 """The config's keys, types and defaults. Rules that span several keys are in `consistency`."""
 
+import json
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import duckdb
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ModelWrapValidatorHandler, field_validator, model_validator
 
 from streamer.config import values
 from streamer.config.access import Access
@@ -19,6 +20,7 @@ from streamer.times import MILLISECOND, SECOND
 EPOCH_UNITS = {"epoch_s": SECOND, "epoch_ms": MILLISECOND, "epoch_us": 1, "epoch_ns": 1e-3}
 SPREADSHEET = "spreadsheet"
 """Days since 30 December 1899, as spreadsheets store a time."""
+_DEFINITIONS = ("sources", "metrics", "experiments")
 
 
 class Time(Section):
@@ -52,6 +54,8 @@ class Source(Section):
     step: values.Period = SECOND
     grace: values.Duration = 2 * SECOND
     idle: values.PeriodOrNever = 5 * SECOND
+    unwrap: Annotated[list[values.FieldName], BeforeValidator(values.as_list), Field(max_length=8)] = []
+    headers: Annotated[list[values.Text], BeforeValidator(values.as_list)] = []
 
 
 class Notify(Section):
@@ -83,6 +87,7 @@ class Config(Access):
     sources: dict[values.Name, Source] = Field(min_length=1)
     metrics: dict[values.Name, Metric] = {}
     experiments: dict[values.Name, Experiment] = {}
+    _definitions: str = ""
 
     @field_validator("kafka", mode="before")
     @classmethod
@@ -103,6 +108,28 @@ class Config(Access):
                         }
                         document = document | {key: filled}
         return document
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _keep_definitions(cls, document: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        config = validate(document)
+        config._definitions = json.dumps({key: document[key] for key in _DEFINITIONS if key in document}, default=str)
+        return config
+
+    @property
+    def definitions(self) -> str:
+        """Its sources, metrics and experiments, which all workers share. Addresses and credentials are not in it."""
+        return self._definitions
+
+    @cached_property
+    def definitions_id(self) -> str:
+        return digest(self.definitions)
+
+    def redefined(self, definitions: str) -> "Config":
+        if definitions == self.definitions:
+            return self
+        own = {key: value for key, value in self if key in Config.model_fields and key not in _DEFINITIONS}
+        return _defined_by(definitions).model_copy(update=own)
 
     def experiments_of(self, source: str) -> dict[str, Experiment]:
         return {name: experiment for name, experiment in self.experiments.items() if experiment.source == source}
@@ -128,5 +155,15 @@ class Config(Access):
         return list(dict.fromkeys(Receiver(kind, url) for entry in self.notify for kind, urls in entry for url in urls))
 
     @cached_property
+    def sources_by_name(self) -> dict[str, str]:
+        """Of each metric and experiment."""
+        return {name: self.source_of(name) for name in (*self.metrics, *self.experiments)}
+
+    @cached_property
     def used_sources(self) -> dict[str, Source]:
         return {name: source for name, source in self.sources.items() if self.taps_of(name)}
+
+
+@lru_cache(8)
+def _defined_by(definitions: str) -> Config:
+    return Config.model_validate(json.loads(definitions))

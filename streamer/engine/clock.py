@@ -50,7 +50,7 @@ class SourceClock(Struct):
 
     def record(self, cut: Cut) -> None:
         self.counters += cut.counters + Counters(late=self._late_for_the_source(cut))
-        if cut.event_steps is not None and len(cut.event_steps):
+        if len(cut.event_steps):
             self.last_step = _greatest(self.last_step, int(cut.event_steps.max()), self.open_step)
             self._review_doubts(cut.event_steps)
         self.partitions[cut.partition] = cut.progress
@@ -94,7 +94,7 @@ class SourceClock(Struct):
 
     def _late_for_the_source(self, cut: Cut) -> int:
         """Events that were on time in their partition, but whose step closed while it was idle."""
-        if self.open_step is None or cut.event_steps is None or cut.on_time is None:
+        if self.open_step is None:
             return 0
         return int(cut.on_time[cut.event_steps < self.open_step].sum())
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from streamer.arrays import Floats, Index, Ints
 
@@ -49,7 +49,6 @@ class Rows(Struct, frozen=True):
 class Tally(Struct, frozen=True):
     """One metric's share of a cut. `rows.stream` counts into `keys`."""
 
-    fingerprint: str
     keys: list[str]
     key_hashes: Ints
     rows: Rows
@@ -95,8 +94,14 @@ class Counters(Struct, frozen=True):
         )
 
 
+def _no_steps() -> Ints:
+    return np.zeros(0, np.int64)
+
+
 class Cut(Struct, frozen=True, tag=True):
-    """A range of one partition, folded. It counts only if its parent is the last cut that counted."""
+    """A range of one partition, folded. It counts only if its parent is the last cut that counted, and its
+    definitions are those in force.
+    """
 
     source: str
     partition: str
@@ -104,11 +109,11 @@ class Cut(Struct, frozen=True, tag=True):
     progress: Progress
     layout: dict[str, int]
     """The number of partitions in each of the source's topics."""
-    step_length: int
+    definitions_id: str
     counters: Counters = Counters()
-    event_steps: Ints | None = None
+    event_steps: Ints = field(default_factory=_no_steps)
     """The steps that got events, beside the number of those events that were on time in their partition."""
-    on_time: Ints | None = None
+    on_time: Ints = field(default_factory=_no_steps)
     blind_until: int | None = None
     """Events are missing from the open steps below this one, so those steps say nothing about a rate."""
     tallies: dict[str, Tally] = {}
@@ -136,7 +141,13 @@ class Release(Struct, frozen=True, tag=True):
     offset: int
 
 
-Entry: TypeAlias = Cut | Doubt | Release
+class Definitions(Struct, frozen=True, tag=True):
+    """The sources, metrics and experiments that every worker goes by from here on."""
+
+    text: str
+
+
+Entry: TypeAlias = Cut | Doubt | Release | Definitions
 
 
 def partition_name(topic: str, number: int) -> str:

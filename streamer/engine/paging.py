@@ -1,7 +1,7 @@
 """Decides which alerts are worth delivering, and keeps them until each receiver has them."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeAlias
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 from streamer.engine.clock import SourceClock
 from streamer.engine.judge.records import Record, shard_of
@@ -26,7 +26,7 @@ class Pager:
     """An old firing is held until its source has caught up, and forgotten if it resolves before then."""
 
     def __init__(self, receivers: Iterable[str], sources_of: Mapping[str, str]) -> None:
-        self._sources_of = sources_of
+        self.sources_of = sources_of
         self.queues: dict[str, dict[str, Record]] = {receiver: {} for receiver in receivers}
         """By id, the oldest first."""
         self.held: dict[Incident, Record] = {}
@@ -44,14 +44,14 @@ class Pager:
 
     def watch(self, clocks: Mapping[str, SourceClock], now: int) -> None:
         """Releases what still stands on each source that has caught up."""
-        sources = {self._sources_of.get(metric) for metric, _, _ in self.held}
+        sources = {self.sources_of.get(metric) for metric, _, _ in self.held}
         self._calm_since = {source: since for source, since in self._calm_since.items() if source in sources}
         for source in sources:
             if source is None or self._has_caught_up(source, clocks[source], now):
                 self.release(source)
 
     def release(self, source: str | None) -> None:
-        for incident in [each for each in self.held if self._sources_of.get(each[0]) == source]:
+        for incident in [each for each in self.held if self.sources_of.get(each[0]) == source]:
             self._enqueue(self.held.pop(incident))
 
     def delivered(self, receiver: str, alerts: Sequence[Record]) -> None:
@@ -70,6 +70,20 @@ class Pager:
         self.held |= {incident_of(alert): alert for alert in saved.get(_HELD, [])}
         for receiver, queue in self.queues.items():
             queue |= {alert["id"]: alert for alert in saved.get(receiver, [])}
+
+    def keep(self, shards: Collection[int], shard_count: int) -> None:
+        """Leaves the other shards' alerts to their next holder."""
+        tables: list[dict[Any, Record]] = [self.held, self.standing, *self.queues.values()]
+        for alerts in tables:
+            for key in [key for key, alert in alerts.items() if shard_of(alert, shard_count) not in shards]:
+                del alerts[key]
+
+    def take_over(self, other: "Pager") -> None:
+        self.held |= other.held
+        self.standing |= other.standing
+        self.revision += other.revision
+        for receiver, queue in self.queues.items():
+            queue |= other.queues[receiver]
 
     def stand_by(self, alerts: Iterable[Record]) -> None:
         """An experiment's alert is news, not a condition: it is told once, and never resolves."""

@@ -13,7 +13,7 @@ from streamer.engine.fold.events import Events
 from streamer.engine.fold.fold import Fold, Head
 from streamer.engine.judge.judge import Judge
 from streamer.engine.judge.snapshot import Snapshot
-from streamer.engine.log import Entry
+from streamer.engine.log import Definitions, Entry
 from streamer.times import SECOND
 
 NOW = 2_000_000_000 * SECOND
@@ -41,7 +41,8 @@ class Rig:
         self.config = config
         self.fold = Fold(config, "s", f"writer{next(_writers)}")
         self.judge = Judge(config, range(config.shards), snapshots)
-        self.follow()
+        self.follow().judge.check(config)
+        self.append(Definitions(config.definitions))
 
     @property
     def clock(self):

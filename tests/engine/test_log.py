@@ -86,9 +86,9 @@ def test_the_labels_of_events_that_are_not_counted_stay_out_of_the_log():
 def test_a_damaged_snapshot_gives_way_to_an_earlier_whole_one():
     rig = Rig({"m": ERRORS})
     early, late = (codec.encode(rig.send(events(start, start + 5)).judge.snapshot(0)) for start in (0, 5))
-    assert newest_whole([late, early])[0] == 0
-    assert newest_whole([early, late[:-1], late[:9] + b"?" + late[10:], b""])[0] == 0
-    assert newest_whole([late[1:]]) is None
+    assert newest_whole([late, early], lambda: None)[0] == 0
+    assert newest_whole([early, late[:-1], late[:9] + b"?" + late[10:], b""], lambda: None)[0] == 0
+    assert newest_whole([late[1:]], lambda: None) is None
 
 
 def test_a_newer_format_is_refused():

@@ -15,9 +15,10 @@ from streamer.config import Config
 
 @asynccontextmanager
 async def opened(config: Config) -> AsyncIterator[Embedded]:
-    with closing(SqliteStore(config.state_dir)) as store:
-        service = await Embedded.restore(Status.starting(config), store)
-        async with delivering(service.status):
+    status = Status.starting(config)
+    with closing(SqliteStore(config.state_dir)) as store, status.watchdog.watching():
+        service = await Embedded.restore(status, store)
+        async with delivering(status), status.watched():
             yield service
         await service.finish()
 

@@ -10,8 +10,9 @@ import numpy as np
 
 from streamer.adapters.clock import now, pause
 from streamer.adapters.embedded.sqlite import SqliteStore
+from streamer.adapters.follower import compute
 from streamer.adapters.status import Status
-from streamer.adapters.worker import Worker, compute
+from streamer.adapters.worker import Worker
 from streamer.engine.fold.events import Events, split_lines
 from streamer.engine.fold.fold import Folded, Head
 from streamer.engine.judge.records import Record, rejected_records
@@ -31,15 +32,15 @@ class Embedded:
 
     @classmethod
     async def restore(cls, status: Status, store: SqliteStore) -> "Embedded":
-        status.worker = await Worker.restore(status.config, store, range(status.config.shards))
+        worker = Worker(status.config, store, status.watchdog)
+        await worker.restore(range(status.config.shards))
+        await status.employ(worker)
         # While the service was down, nobody could send it events.
-        last_seen = {source: status.worker.judge.clocks[source].written_at for source in status.feeds}
-        await status.worker.append(
-            [status.feeds[source].outage(time, now()) for source, time in last_seen.items() if time]
-        )
-        await status.worker.follow()
+        last_seen = {source: worker.judge.clocks[source].written_at for source in status.feeds}
+        await worker.append([status.feeds[source].outage(time, now()) for source, time in last_seen.items() if time])
+        await worker.follow()
         status.trouble = None
-        return cls(status, store, status.worker)
+        return cls(status, store, worker)
 
     async def take(self, source: str, json_lines: bytes) -> Record:
         """Returns a receipt once the events are on disk. If it raises, none of them was counted."""

@@ -9,9 +9,10 @@ from typing import Literal, TypeVar
 
 import msgspec
 
-from streamer.adapters.worker import LogGapError, Page
+from streamer.adapters.follower import compute
+from streamer.adapters.store import LogGapError, Page, choose_snapshot
 from streamer.engine.judge.records import Record
-from streamer.engine.judge.snapshot import Snapshot, newest_whole
+from streamer.engine.judge.snapshot import Snapshot
 from streamer.errors import StateError
 
 T = TypeVar("T")
@@ -65,7 +66,7 @@ class SqliteStore:
             (end,) = database.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence").fetchone()
             if (entries[0][0] if entries else end) != offset:
                 raise LogGapError(offset)
-            return Page(entries, is_last=offset + len(entries) == end)
+            return Page(entries, end)
 
         return await self._transact(select)
 
@@ -79,7 +80,8 @@ class SqliteStore:
 
     async def load_snapshot(self, shard: int) -> Snapshot | None:
         query = "SELECT snapshot FROM snapshots WHERE shard = ?"
-        found = await self._transact(lambda database: newest_whole(row[0] for row in database.execute(query, [shard])))
+        rows = await self._transact(lambda database: database.execute(query, [shard]).fetchall())
+        found = await compute(lambda: choose_snapshot(shard, (snapshot for (snapshot,) in rows)))
         return found[1] if found else None
 
     async def save_snapshots(self, offset: int, snapshots: Mapping[int, bytes]) -> None:

@@ -88,7 +88,7 @@ class Replay:
                 events = replace(events, arrived=rows // ROWS_PER_STEP * self._config.sources[source].step)
                 cut = fold.fold(events, int(rows[-1]) + 1, head, self._now(source)).cut
                 head, counters = head.after(cut), counters + cut.counters
-                if cut.event_steps is not None and len(cut.event_steps):
+                if len(cut.event_steps):
                     last_step = int(cut.event_steps.max(initial=cut.event_steps[0] if last_step is None else last_step))
                 spool.add(cut.tallies)
                 yield from rejected_records(source, cut.rejections)
@@ -106,10 +106,8 @@ class Replay:
         return now() if self._config.sources[source].time else 2**62
 
     def _judge_up_to(self, source: str, step: int, tallies: dict[str, Tally]) -> Iterator[Record]:
-        step_length = self._config.sources[source].step
-        cut = Cut(
-            source, partition_name(source, 0), None, Progress(passed=step), {source: 1}, step_length, tallies=tallies
-        )
+        place = source, partition_name(source, 0), None, Progress(passed=step), {source: 1}
+        cut = Cut(*place, self._config.definitions_id, tallies=tallies)
         self._judge.apply(self._judge.offset, cut)
         return (self._without_false_times(record) for record in self._judge.settle() if record["type"] == "alert")
 

@@ -60,4 +60,4 @@ def _tally(tap: Tap, batch: pa.RecordBatch, all_keys: list[str]) -> Tally:
         batch["subject"].to_numpy() if tap.subject_field else None,
     )
     keys = [all_keys[number] for number in encoded.dictionary.to_numpy().tolist()]
-    return Tally(tap.fingerprint, keys, hash_keys(keys), rows)
+    return Tally(keys, hash_keys(keys), rows)

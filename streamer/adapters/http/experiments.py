@@ -6,9 +6,9 @@ import msgspec
 from aiohttp import web
 
 from streamer.adapters.clock import now
+from streamer.adapters.follower import compute, experiment_records
 from streamer.adapters.http.replies import Paging, RefusalError, body_of, label_filters, matches, refuse_repeats, reply
 from streamer.adapters.status import Status
-from streamer.adapters.worker import compute, experiment_records
 from streamer.engine.judge.experiments.records import gate
 from streamer.engine.judge.judge import Judge
 from streamer.engine.judge.records import Record, labels_of

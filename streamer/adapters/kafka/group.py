@@ -1,14 +1,23 @@
 """Membership of the consumer group, which shares out the work. No count depends on it being right."""
 
+import asyncio
 from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import asynccontextmanager, suppress
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 
-from streamer.adapters.kafka.cluster import CONNECTION_ERRORS, close_within_deadline, connection_options
+from streamer.adapters.clock import monotonic
+from streamer.adapters.kafka.cluster import (
+    CONNECTION_ERRORS,
+    DEADLINE_SECONDS,
+    close_within_deadline,
+    connection_options,
+)
 from streamer.config import Kafka
+from streamer.times import MINUTE
 
 SESSION_SECONDS = 10
+_LONGEST_REBALANCE = MINUTE
 
 
 class Group(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -21,24 +30,30 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
             enable_auto_commit=False,
             session_timeout_ms=SESSION_SECONDS * 1000,
             heartbeat_interval_ms=1000,
-            metadata_max_age_ms=10_000,
+            metadata_max_age_ms=3000,
         )
         self.share: frozenset[TopicPartition] | None = None
         """None until the first assignment. During a rebalance the worker goes on with its last share."""
+        self._unsettled_since: int | None = None
 
     @classmethod
     @asynccontextmanager
     async def connected(cls, kafka: Kafka, name: str) -> AsyncIterator["Group"]:
         group = cls(kafka, name)
         try:
-            await group._consumer.start()
+            async with asyncio.timeout(DEADLINE_SECONDS):
+                await group._consumer.start()
             yield group
         finally:
-            await close_within_deadline(group._consumer.stop)
+            await group.leave()
+
+    async def leave(self) -> None:
+        await close_within_deadline(self._consumer.stop)
 
     def join(self, topics: Collection[str]) -> None:
         if set(topics) != self._consumer.subscription():
             self._consumer.subscribe(list(topics), listener=self)
+            self._unsettled_since = monotonic()
 
     def take(self, partitions: Collection[TopicPartition]) -> None:
         """Works alone, outside the group."""
@@ -47,13 +62,16 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         self._consumer.pause(*assigned)
-        self.share = frozenset(assigned)
+        self.share, self._unsettled_since = frozenset(assigned), None
 
     def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
         """There is nothing to hand over: the next owner finds everything in the log."""
+        self._unsettled_since = self._unsettled_since or monotonic()
 
     async def report(self, offsets: Mapping[TopicPartition, int]) -> None:
         """Shows that the worker is alive, and commits offsets for lag tools. They are never read back."""
+        if self._unsettled_since and monotonic() - self._unsettled_since > _LONGEST_REBALANCE:
+            raise TimeoutError("the consumer group does not settle")
         await self._consumer.getmany(timeout_ms=0)
         assigned = self._consumer.assignment()
         if held := {partition: offset for partition, offset in offsets.items() if partition in assigned}:

@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from aiokafka import TopicPartition
 
 from streamer.adapters.feed import Feed
+from streamer.adapters.follower import compute
 from streamer.adapters.kafka.cluster import Cluster
 from streamer.adapters.kafka.records import events_of
 from streamer.adapters.kafka.wire import EARLIEST, LATEST, Fetched
-from streamer.adapters.worker import Worker, compute
+from streamer.adapters.status import Status
+from streamer.adapters.worker import Worker
 from streamer.engine import codec
 from streamer.engine.clock import SourceClock
 from streamer.engine.fold.fold import Head
@@ -37,13 +39,13 @@ class Lane:
 class Intake:
     """Holds no position: each round starts from the log, so a cut that lost a race is simply made again."""
 
-    def __init__(self, cluster: Cluster, worker: Worker, feeds: Mapping[str, Feed]) -> None:
-        self._cluster, self._worker, self._feeds = cluster, worker, feeds
+    def __init__(self, cluster: Cluster, worker: Worker, status: Status) -> None:
+        self._cluster, self._worker, self._status = cluster, worker, status
 
     def lanes(self, share: Collection[TopicPartition], counts: Mapping[str, int]) -> list[Lane]:
         lanes = []
-        for source, feed in self._feeds.items():
-            layout = {topic: counts[topic] for topic in self._worker.config.topics_of(source) if topic in counts}
+        for source, feed in self._status.feeds.items():
+            layout = {topic: counts[topic] for topic in self._status.config.topics_of(source) if topic in counts}
             clock = self._worker.judge.clocks[source]
             for partition in sorted(share):
                 if partition.partition < layout.get(partition.topic, 0):
@@ -63,13 +65,15 @@ class Intake:
     async def read(self, lanes: list[Lane]) -> bool:
         """One fetch for each lane that is not too far ahead. Returns whether any has more to read."""
         has_more = False
-        for feed in self._feeds.values():
+        for feed in self._status.feeds.values():
             chosen = self._worth_reading(feed, [lane for lane in lanes if lane.feed is feed])
             answers = await self._cluster.wire.fetch({lane.partition: lane.offset for lane in chosen})
             if not chosen:
                 feed.contact.pause()
-            elif len(answers) == len(chosen):
-                await self._worker.note_contact(feed)
+            elif len(answers) < len(chosen):
+                feed.contact.missed()
+            elif await self._worker.note_contact(feed):
+                return True
             entries: list[bytes] = []
             for lane in chosen:
                 if fetched := answers.pop(lane.partition, None):
@@ -83,7 +87,7 @@ class Intake:
 
     def _start_of(self, lane: Lane) -> int:
         """A partition that is added to a running source is read from its start."""
-        wants_latest = self._worker.config.sources[lane.feed.source].start == "latest"
+        wants_latest = self._status.config.sources[lane.feed.source].start == "latest"
         known = lane.clock.first_layout.get(lane.partition.topic)
         return LATEST if wants_latest and (known is None or lane.partition.partition < known) else EARLIEST
 
@@ -108,7 +112,7 @@ class Intake:
 
     def _fold(self, lane: Lane, fetched: Fetched) -> tuple[list[bytes], int]:
         entries, head = [], replace(lane.head, end_offset=fetched.last_stable_offset)
-        with_times = self._worker.config.sources[lane.feed.source].time is None
+        with_times = self._status.config.sources[lane.feed.source].time is None
         for events, next_offset in events_of(fetched, f"{head.partition}/", with_times=with_times):
             if not len(events):
                 skip = lane.feed.fold.skip(head, next_offset)

@@ -3,15 +3,17 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 from streamer.adapters.clock import pause
+from streamer.adapters.follower import compute
 from streamer.adapters.http.server import serving
 from streamer.adapters.kafka.cluster import CONNECTION_ERRORS, Cluster, describe_trouble
 from streamer.adapters.kafka.group import Group
 from streamer.adapters.kafka.session import Session
 from streamer.adapters.notify.delivery import delivering
-from streamer.adapters.status import Status
-from streamer.adapters.worker import LogGapError
+from streamer.adapters.status import Status, UnavailableError
+from streamer.adapters.store import LogGapError
 from streamer.config import Config
 
 log = logging.getLogger(__name__)
@@ -23,16 +25,19 @@ _STOP_SECONDS = 20
 async def serve(config: Config, stop: asyncio.Event) -> None:
     status = Status.starting(config)
     async with serving(status), delivering(status):
-        await _until_stopped(status, Session.serve, stop)
+        with status.watchdog.watching():
+            await keep_up(status, Session.serve, stop)
 
 
 async def drain(config: Config, stop: asyncio.Event) -> None:
     status = Status.starting(config)
     async with delivering(status):
-        await _until_stopped(status, Session.drain, stop)
+        with status.watchdog.watching():
+            await keep_up(status, Session.drain, stop)
 
 
-async def _until_stopped(status: Status, work: Callable[[Session], Awaitable[None]], stop: asyncio.Event) -> None:
+async def keep_up(status: Status, work: Callable[[Session], Awaitable[None]], stop: asyncio.Event) -> None:
+    asyncio.get_running_loop().set_exception_handler(_pass_over_abandoned_requests)
     working = asyncio.create_task(_persist(status, work, stop))
     stopping = asyncio.create_task(stop.wait())
     await asyncio.wait([working, stopping], return_when=asyncio.FIRST_COMPLETED)
@@ -48,7 +53,11 @@ async def _persist(status: Status, work: Callable[[Session], Awaitable[None]], s
     assert kafka
     while not stop.is_set():
         try:
-            async with Cluster.connected(kafka) as cluster, Group.connected(kafka, status.config.name) as group:
+            async with (
+                Cluster.connected(kafka) as cluster,
+                Group.connected(kafka, status.config.name) as group,
+                status.watched(interrupts=True),
+            ):
                 await work(Session(status, cluster, group, stop))
                 return
         except (*CONNECTION_ERRORS, LogGapError) as error:
@@ -65,4 +74,12 @@ async def _persist(status: Status, work: Callable[[Session], Awaitable[None]], s
                 if status.trouble != reported:
                     log.error("%s; retrying", status.trouble)
                 reported = status.trouble
+        # Trying again is progress, unless the engine is what hangs.
+        await compute(status.watchdog.beat)
         await pause(stop, min(0.25 * 2 ** min(failures, 5), 5))
+
+
+def _pass_over_abandoned_requests(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """aiokafka lets a request run on after its caller has given up, and nobody then collects its failure."""
+    if not isinstance(context.get("exception"), (*CONNECTION_ERRORS, UnavailableError)):
+        loop.default_exception_handler(context)

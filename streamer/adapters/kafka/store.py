@@ -10,13 +10,14 @@ from typing import TypeAlias
 import msgspec
 from aiokafka import TopicPartition
 
+from streamer.adapters.follower import compute
 from streamer.adapters.kafka.cluster import Cluster
 from streamer.adapters.kafka.topics import topic_name
 from streamer.adapters.kafka.wire import EARLIEST
-from streamer.adapters.worker import LogGapError, Page, compute
+from streamer.adapters.store import LogGapError, Page, choose_snapshot
 from streamer.config import Config
 from streamer.engine.judge.records import Record
-from streamer.engine.judge.snapshot import Snapshot, newest_whole
+from streamer.engine.judge.snapshot import Snapshot
 
 CHUNK_BYTES = 500_000
 _WRITE_ID_BYTES = 8
@@ -54,13 +55,15 @@ class KafkaStore:
         partition = self._partition("snapshots", shard)
         offset = (await self._cluster.offsets([partition], EARLIEST))[partition]
         writes: dict[bytes, list[tuple[int, bytes]]] = defaultdict(list)
-        page = Page([], is_last=False)
-        while not page.is_last:
-            page = await self._read(partition, page.entries[-1][0] + 1 if page.entries else offset)
-            for position, value in page.entries:
+        end = None
+        while end is None or offset < end:
+            entries, end = await self._read(partition, offset)
+            for position, value in entries:
                 writes[value[:_WRITE_ID_BYTES]].append((position, value[_WRITE_ID_BYTES:]))
+                offset = position + 1
         candidates = list(writes.values())
-        found = await compute(lambda: newest_whole(b"".join(chunk for _, chunk in chunks) for chunks in candidates))
+        joined = (b"".join(chunk for _, chunk in chunks) for chunks in candidates)
+        found = await compute(lambda: choose_snapshot(shard, joined))
         if not found:
             return None
         self._snapshot_starts[partition] = candidates[found[0]][0][0]
@@ -115,8 +118,7 @@ class KafkaStore:
         entries = []
         for batch in fetched.batches():
             entries += [(position, value or b"") for position, value in zip(batch.offsets, batch.values, strict=True)]
-            offset = batch.next_offset
-        return Page(entries, is_last=offset >= fetched.high_watermark)
+        return Page(entries, fetched.high_watermark)
 
     def _partition(self, role: str, number: int) -> TopicPartition:
         return TopicPartition(topic_name(self._config, role), number)

@@ -1,12 +1,14 @@
 """Publishes the streams' latest summaries, paced by the wall clock."""
 
 import asyncio
+from collections.abc import Callable
 
 import numpy as np
 
 from streamer.adapters.clock import monotonic
+from streamer.adapters.follower import compute, experiment_records
 from streamer.adapters.kafka.store import KafkaStore
-from streamer.adapters.worker import Worker, compute, experiment_records
+from streamer.adapters.worker import Worker
 from streamer.times import MINUTE, SECOND
 
 ALL_EVERY = 5 * MINUTE
@@ -28,27 +30,29 @@ class Summaries:
             started = monotonic()
             if started - all_at >= ALL_EVERY:
                 all_at = started
-                await self.publish_all()
-            else:
-                await self.publish_changed()
+                self.forget_published()
+            await self.publish_changed()
             cost = monotonic() - started
 
-    async def publish_all(self) -> None:
+    def forget_published(self) -> None:
         self._published_up_to, self._tests_published_at = {}, {}
-        await self.publish_changed()
 
-    async def publish_changed(self) -> None:
+    async def publish_changed(self, on_progress: Callable[[], None] = lambda: None) -> None:
+        # A hand-over in the meantime replaces both.
+        published_up_to, tests_published_at = self._published_up_to, self._tests_published_at
         self._store.forget_tombstones()
         for view in await compute(self._worker.judge.views):
-            streams = np.flatnonzero(view.changed_at > self._published_up_to.get(view.name, -np.inf))
+            streams = np.flatnonzero(view.changed_at > published_up_to.get(view.name, -np.inf))
             for start in range(0, len(streams), _STREAMS_AT_ONCE):
                 records = await asyncio.to_thread(view.summaries, streams[start : start + _STREAMS_AT_ONCE])
                 await self._store.publish(records)
-            self._published_up_to[view.name] = view.time
+                on_progress()
+            published_up_to[view.name] = view.time
         changes = await compute(self._changes_of_tests)
-        tests = [test for test, time in changes.items() if self._tests_published_at.get(test, "never") != time]
+        tests = [test for test, time in changes.items() if tests_published_at.get(test, "never") != time]
         await self._store.publish(await experiment_records(self._worker.judge, tests))
-        self._tests_published_at = changes
+        tests_published_at.clear()
+        tests_published_at |= changes
 
     def _changes_of_tests(self) -> dict[tuple[str, str], int | None]:
         judge = self._worker.judge

@@ -50,6 +50,7 @@ class Fold:
 
     def __init__(self, config: Config, source: str, writer: str, *, is_live: bool = True, max_lead: int = HOUR) -> None:
         self._name, self._source, self._taps = source, config.sources[source], config.taps_of(source)
+        self._definitions_id = config.definitions_id
         self._ids = (f"{writer}.{number}" for number in count())
         self._is_live, self._max_lead = is_live, max_lead
         self._events_per_cut = MAX_CUT_EVENTS
@@ -94,7 +95,7 @@ class Fold:
                 next_offset < head.end_offset,
             ),
             head.layout,
-            self._source.step,
+            self._definitions_id,
             Counters(len(events), int(screening.rejects.mask.sum()), int(is_late.sum())),
             event_steps=distinct_steps[got_events],
             on_time=np.bincount(step_numbers[timely & ~is_late], minlength=len(distinct_steps))[got_events],
@@ -148,7 +149,7 @@ class Fold:
             head.progress.cut_id,
             progress,
             head.layout,
-            self._source.step,
+            self._definitions_id,
             Counters(lost=lost.count if lost else 0),
             blind_until=blind_until,
             rejections=[lost] if lost else [],
@@ -184,7 +185,7 @@ def _tally(tap: Tap, screening: Screening, counted: Counted, step_numbers: Ints,
     # Only the labels of counted events may reach the log.
     streams, used_keys = _number(rows.stream)
     keys = counted.keys.take(used_keys).to_numpy(zero_copy_only=False).tolist()
-    return Tally(tap.fingerprint, keys, hash_keys(keys), rows.moved(streams))
+    return Tally(keys, hash_keys(keys), rows.moved(streams))
 
 
 def _number(values: Ints) -> tuple[Ints, Ints]:

@@ -1,24 +1,25 @@
 """Follows the log for a set of shards."""
 
+from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from copy import deepcopy
-from typing import cast
 
 import numpy as np
 
 from streamer.config import Config
 from streamer.engine.clock import SourceClock
 from streamer.engine.judge.experiments.experiment import ExperimentJudge
-from streamer.engine.judge.metric import MetricJudge
-from streamer.engine.judge.records import Record, rejected_records, shard_of, tombstone, withdrawn
-from streamer.engine.judge.snapshot import SavedExperiment, SavedMetric, Snapshot
+from streamer.engine.judge.panel import Panel
+from streamer.engine.judge.records import Record, rejected_records
+from streamer.engine.judge.snapshot import Snapshot
 from streamer.engine.judge.view import View
-from streamer.engine.log import Cut, Doubt, Entry, Tally
+from streamer.engine.log import Cut, Definitions, Doubt, Entry
 from streamer.errors import StateError
 from streamer.times import format_duration
 
 MAX_PENDING_ROWS = 1_000_000
 """Past this, partitions that are ahead wait for the one that is behind."""
+RECENT_REJECTIONS = 200
 
 
 class Judge:
@@ -35,40 +36,56 @@ class Judge:
         *,
         untimed: Collection[str] = (),
     ) -> None:
-        """`untimed` are the sources whose steps are only batches of rows."""
-        self._config, self.shards, self._untimed = config, sorted(shards), untimed
+        """The config's definitions hold until the log has its own. `untimed` sources' steps are batches of rows."""
+        self.shards, self._untimed = sorted(shards), untimed
         self._waiting = sorted(snapshots, key=lambda snapshot: -snapshot.offset)
         self._holds_shard = np.zeros(config.shards, bool)
         self._holds_shard[list({*shards} - {snapshot.shard for snapshot in snapshots})] = True
-        self.clocks = {name: SourceClock(source.step) for name, source in config.used_sources.items()}
-        self._closed: dict[str, int | None] = dict.fromkeys(self.clocks)
-        self._metrics = {
-            name: MetricJudge(name, metric, config.sources[str(metric.source)].step, config.shards)
-            for name, metric in config.metrics.items()
-        }
+        self.clocks: dict[str, SourceClock] = {}
+        self.recent_rejections: deque[Record] = deque(maxlen=RECENT_REJECTIONS)
+        self.is_defined = False
+        """Whether its definitions are the log's."""
+        self._closed: dict[str, int | None] = {}
+        self._whole_from: dict[str, int] = {}
+        self._rows_ahead: dict[str, list[tuple[int, int]]] = {}
         self._records: list[Record] = []
         self._restarted: set[str] = set()
-        self.experiments: dict[str, ExperimentJudge] = {}
-        """Those on the shards that it holds."""
-        for shard in np.flatnonzero(self._holds_shard).tolist():
-            self._take_experiments(shard, {})
+        self._seat(config, {})
         self.offset = 0 if self._holds_shard.any() or not snapshots else self._waiting[-1].offset
         """The next entry of the log."""
         self._join_shards()
 
+    @property
+    def config(self) -> Config:
+        return self._panel.config
+
+    @property
+    def experiments(self) -> dict[str, ExperimentJudge]:
+        """Those on the shards that it holds."""
+        return self._panel.experiments
+
     def apply(self, offset: int, entry: Entry) -> None:
         if isinstance(entry, Cut):
-            self._check_step(entry.source, entry.step_length)
-            clock = self.clocks.setdefault(entry.source, SourceClock(entry.step_length))
-            if clock.accepts(entry):
-                self._accept(entry, clock)
-        elif isinstance(entry, Doubt) and entry.source in self.clocks:
+            if entry.definitions_id == self.config.definitions_id and self.clocks[entry.source].accepts(entry):
+                self._accept(entry, self.clocks[entry.source])
+        elif isinstance(entry, Doubt) and entry.source in self.config.used_sources:
             self.clocks[entry.source].doubt(entry)
+        elif isinstance(entry, Definitions):
+            self._define(entry.text)
         self.offset = offset + 1
         self._join_shards()
 
+    def check(self, config: Config) -> None:
+        """Raises unless the state can follow a change to that config."""
+        for name, source in config.used_sources.items():
+            if self.is_defined and name in self.clocks and (stored := self.clocks[name].step_length) != source.step:
+                raise StateError(
+                    f"sources.{name}.step: the stored state has steps of {format_duration(stored)}. "
+                    "Set it back, or give the source another name to start it afresh."
+                )
+
     def rehearse(self) -> None:
-        for metric in self._metrics.values():
+        for metric in self._panel.metrics.values():
             metric.rehearse()
 
     def settle(self) -> list[Record]:
@@ -87,150 +104,133 @@ class Judge:
         return bool(self._holds_shard[0])
 
     def is_backed_up(self, source: str) -> bool:
-        rows = sum(len(metric.pending) for metric in self._metrics_of(source))
-        return rows + sum(each.pending_rows for each in self._experiments_of(source)) > MAX_PENDING_ROWS
+        """A worker that holds no shard must also wait for those that do."""
+        for_each_shard = sum(rows for _, rows in self._rows_ahead.get(source, ())) // self.config.shards
+        return max(self._panel.pending_rows(source), for_each_shard) > MAX_PENDING_ROWS
 
     def views(self) -> list[View]:
-        closed = ((metric, self._closed[str(metric.metric.source)]) for metric in self._metrics.values())
+        closed = ((metric, self._closed[str(metric.metric.source)]) for metric in self._panel.metrics.values())
         return [metric.view(step) for metric, step in closed if step is not None]
 
     def latest_alerts(self) -> list[Record]:
         """The last record of each alert on each stream."""
-        alerts = (alert for metric in self._metrics.values() for alert in metric.alerts)
+        alerts = (alert for metric in self._panel.metrics.values() for alert in metric.alerts)
         records = [record for alert in alerts for record in alert.latest.values()]
         return records + [record for experiment in self.experiments.values() for record in experiment.alerts]
 
     def tests(self) -> list[tuple[str, str]]:
         """Each experiment's name, with the key of each of its label sets."""
-        return [
-            (name, key)
-            for name in self._config.experiments
-            if name in self.experiments
-            for key in self.experiments[name].keys
-        ]
+        held = (name for name in self.config.experiments if name in self.experiments)
+        return [(name, key) for name in held for key in self.experiments[name].keys]
+
+    def holds_test(self, name: str, key: str) -> bool:
+        return name in self.experiments and key in self.experiments[name]
 
     def experiment_record(self, name: str, key: str) -> Record:
-        return self.experiments[name].record(key, self.clocks[self._config.source_of(name)].time)
+        return self.experiments[name].record(key, self.clocks[self.config.source_of(name)].time)
 
     def notices(self) -> Iterator[str]:
         """What the user should be told, once."""
         for place in self._restarted:
             yield f"{place} now counts something else than the stored state did, so it starts afresh"
-        for name, experiment in self.experiments.items():
-            if experiment.is_reopened:
-                yield f"experiments.{name} has new rules, so its data are judged anew from the next subject on"
-            if experiment.refusal:
-                yield f"experiments.{name} has stopped counting: {experiment.refusal}"
-        for name, metric in self._metrics.items():
-            if metric.roster.has_overflowed:
-                yield (
-                    f"metrics.{name} has more label sets than max_streams allows; "
-                    "the rest are pooled in _overflow streams, which never alert"
-                )
+        yield from self._panel.notices()
 
     def snapshot(self, shard: int, undelivered: dict[str, list[Record]] | None = None) -> Snapshot:
         """Store it only after the records from `settle` are published, or a crash would lose them."""
         assert self.is_restored
         assert not self._records
         assert all(step == self.clocks[source].open_step for source, step in self._closed.items())
-        metrics = {name: metric.save(shard) for name, metric in self._metrics.items()}
-        experiments = {name: self.experiments[name].save() for name in self._experiments_on(shard)}
-        return Snapshot(shard, self._config.shards, self.offset, self.clocks, metrics, experiments, undelivered or {})
+        return self._snapshot(shard, undelivered or {})
+
+    def _snapshot(self, shard: int, undelivered: dict[str, list[Record]]) -> Snapshot:
+        return Snapshot(
+            shard,
+            self.config.shards,
+            self.offset,
+            self.config.definitions,
+            self.clocks,
+            self._whole_from,
+            *self._panel.save(shard),
+            undelivered,
+            list(self.recent_rejections) if shard == 0 else [],
+        )
 
     def _accept(self, cut: Cut, clock: SourceClock) -> None:
-        for metric in self._metrics_of(cut.source):
-            tally = cut.tallies.get(metric.name)
-            if tally and tally.fingerprint == metric.metric.fingerprint:
-                metric.add(tally, self._holds_shard, clock.open_step)
-            elif tally:
-                self._restarted.add(f"metrics.{metric.name}")
-        for experiment in self._experiments_of(cut.source):
-            tallies = {part: cut.tallies.get(experiment.name + part) for part in experiment.config.taps}
-            if all(
-                tally and tally.fingerprint == experiment.config.taps[part].fingerprint
-                for part, tally in tallies.items()
-            ):
-                experiment.add(cast(dict[str, Tally], tallies), clock.open_step)
+        self._panel.add(cut, self._holds_shard, clock.open_step)
         clock.record(cut)
+        if len(cut.event_steps):
+            rows = sum(len(tally.rows) for tally in cut.tallies.values())
+            self._rows_ahead.setdefault(cut.source, []).append((int(cut.event_steps.max()), rows))
         if self.reports_on_sources:
-            self._records += rejected_records(cut.source, cut.rejections)
+            rejected = rejected_records(cut.source, cut.rejections)
+            self._records += rejected
+            self.recent_rejections += rejected
 
     def _close_steps(self) -> None:
-        records = []
+        records: list[Record] = []
         for source, closed in self._closed.items():
             for start, end, doubt in self.clocks[source].take_runs(closed):
-                for metric in self._metrics_of(source):
-                    records += metric.close(start, end, doubt)
-                for experiment in self._experiments_of(source):
-                    records += experiment.close(end)
+                records += self._panel.close(source, start, end, doubt, self._whole_from)
                 self._closed[source] = end
+                self._rows_ahead[source] = [each for each in self._rows_ahead.get(source, ()) if each[0] >= end]
         self._records += sorted((record for record in records if record["type"] == "alert"), key=alert_order)
         self._records += [record for record in records if record["type"] != "alert"]
+
+    def _define(self, definitions: str) -> None:
+        """Every partition switches at this entry, since a cut that was made under other definitions is made again."""
+        config = self.config.redefined(definitions)
+        if not self.is_defined:
+            self.is_defined, self.clocks = True, {}
+            self._seat(config, {})
+        elif config is not self.config:
+            self._close_steps()
+            before = self._panel
+            self._note_fresh_starts(config)
+            self._seat(config, {shard: self._snapshot(shard, {}) for shard in self._held_shards()})
+            self._records += before.tests_missing_from(self._panel)
+
+    def _note_fresh_starts(self, config: Config) -> None:
+        for kind in ("metrics", "experiments"):
+            old, new = getattr(self.config, kind), getattr(config, kind)
+            changed = (name for name in old.keys() & new.keys() if old[name].fingerprint != new[name].fingerprint)
+            self._restarted |= {f"{kind}.{name}" for name in changed}
+        self._whole_from = {name: step for name, step in self._whole_from.items() if name in config.metrics}
+        for name, metric in config.metrics.items():
+            if name not in self.config.metrics or self.config.metrics[name].fingerprint != metric.fingerprint:
+                self._whole_from.pop(name, None)
+                clock = self.clocks.get(str(metric.source))
+                if clock and clock.latest is not None:
+                    self._whole_from[name] = clock.latest // clock.step_length + 1
+
+    def _seat(self, config: Config, snapshots: dict[int, Snapshot]) -> None:
+        # A source that is no longer read keeps its clock, so that it resumes if it returns.
+        self.clocks = {name: SourceClock(source.step) for name, source in config.used_sources.items()} | self.clocks
+        self._closed = {source: self.clocks[source].open_step for source in config.used_sources}
+        panel = Panel(config, self._untimed)
+        for shard in self._held_shards():
+            self._records += panel.take(shard, snapshots.get(shard))
+        self._panel: Panel = panel
+
+    def _held_shards(self) -> list[int]:
+        return np.flatnonzero(self._holds_shard).tolist()
 
     def _join_shards(self) -> None:
         while self._waiting and self._waiting[-1].offset <= self.offset:
             snapshot = self._waiting.pop()
-            self._check_snapshot(snapshot)
-            self._close_steps()
-            self.clocks |= deepcopy(snapshot.clocks)
-            self._closed = {source: self.clocks[source].open_step for source in self._closed}
+            if snapshot.shard_count != self.config.shards:
+                raise StateError(
+                    f"shards: the stored state has {snapshot.shard_count} shards, not {self.config.shards}. "
+                    "Set it back, or start afresh under another name (embedded: another state_dir)."
+                )
+            if self.is_defined:
+                self._close_steps()
+            else:
+                self.is_defined, self.clocks, self._whole_from = True, deepcopy(snapshot.clocks), snapshot.whole_from
+                self._seat(self.config.redefined(snapshot.definitions), {})
             if snapshot.shard in self.shards:
                 self._holds_shard[snapshot.shard] = True
-                for name, saved in snapshot.metrics.items():
-                    self._restore(name, saved)
-                self._take_experiments(snapshot.shard, snapshot.experiments)
-
-    def _take_experiments(self, shard: int, stored: dict[str, SavedExperiment]) -> None:
-        for name in self._experiments_on(shard):
-            config, source, saved = self._config.experiments[name], self._config.source_of(name), stored.get(name)
-            if saved and saved.fingerprint != config.fingerprint:
-                self._restarted.add(f"experiments.{name}")
-                saved = None
-            step_length, is_timed = self._config.sources[source].step, source not in self._untimed
-            self.experiments[name] = ExperimentJudge(name, config, step_length, saved, is_timed=is_timed)
-
-    def _experiments_on(self, shard: int) -> list[str]:
-        return [
-            name for name in self._config.experiments if shard_of({"experiment": name}, self._config.shards) == shard
-        ]
-
-    def _experiments_of(self, source: str) -> list[ExperimentJudge]:
-        return [experiment for experiment in self.experiments.values() if experiment.config.source == source]
-
-    def _restore(self, name: str, saved: SavedMetric) -> None:
-        kept_alerts: set[str] = set()
-        if metric := self._metrics.get(name):
-            if metric.metric.fingerprint == saved.fingerprint:
-                kept_alerts = metric.restore(saved)
-            else:
-                self._restarted.add(f"metrics.{name}")
-        if not (metric and metric.metric.fingerprint == saved.fingerprint):
-            self._records += [tombstone(name, saved.label_names, key) for key in saved.keys]
-        self._records += [
-            withdrawn(record, self.clocks[saved.source].time or 0, "removed", "its rule has been changed or removed")
-            for alert in saved.alerts.keys() - kept_alerts
-            for record in saved.alerts[alert].latest.values()
-            if record["state"] == "firing"
-        ]
-
-    def _metrics_of(self, source: str) -> list[MetricJudge]:
-        return [metric for metric in self._metrics.values() if metric.metric.source == source]
-
-    def _check_snapshot(self, snapshot: Snapshot) -> None:
-        if snapshot.shard_count != self._config.shards:
-            raise StateError(
-                f"shards: the stored state has {snapshot.shard_count} shards, not {self._config.shards}. "
-                "Set it back, or start afresh under another name (embedded: another state_dir)."
-            )
-        for source, clock in snapshot.clocks.items():
-            self._check_step(source, clock.step_length)
-
-    def _check_step(self, source: str, stored: int) -> None:
-        if source in self._config.used_sources and stored != self._config.sources[source].step:
-            raise StateError(
-                f"sources.{source}.step: the stored state has steps of {format_duration(stored)}. "
-                "Set it back, or give the source another name to start it afresh."
-            )
+                self._records += self._panel.take(snapshot.shard, snapshot)
+                self.recent_rejections += snapshot.recent_rejections
 
 
 def alert_order(record: Record) -> tuple[object, ...]:

@@ -1,7 +1,6 @@
 """A shard's state at an offset of the log. The names of these fields are part of the stored format."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -74,11 +73,15 @@ class Snapshot(Struct, frozen=True):
     shard_count: int
     offset: int
     """The first entry of the log that it does not include."""
+    definitions: str
     clocks: dict[str, SourceClock]
+    whole_from: dict[str, int]
+    """For a metric that began in mid-stream, the first step of which no partition had been read."""
     metrics: dict[str, SavedMetric]
     experiments: dict[str, SavedExperiment]
     undelivered: dict[str, list[dict[str, Any]]]
     """Alert records, by receiver."""
+    recent_rejections: list[dict[str, Any]]
 
 
 def to_columns(records: Records) -> dict[str, NDArray[Any]]:
@@ -93,12 +96,15 @@ def from_columns(columns: dict[str, NDArray[Any]], dtype: np.dtype[Any], size: i
     return records
 
 
-def newest_whole(candidates: Iterable[bytes]) -> tuple[int, Snapshot] | None:
+def newest_whole(candidates: Iterable[bytes], on_damage: Callable[[], None]) -> tuple[int, Snapshot] | None:
     """The undamaged snapshot with the highest offset, whoever wrote it, and its place among the candidates."""
     best = None
     for place, data in enumerate(candidates):
-        with suppress(codec.DamagedError):
+        try:
             snapshot = codec.decode(data, Snapshot)
-            if best is None or snapshot.offset >= best[1].offset:
-                best = place, snapshot
+        except codec.DamagedError:
+            on_damage()
+            continue
+        if best is None or snapshot.offset >= best[1].offset:
+            best = place, snapshot
     return best

@@ -56,6 +56,9 @@ class ExperimentJudge:
                 test.reopen()
         self.changed_at: dict[str, int] = {}
 
+    def __contains__(self, key: str) -> bool:
+        return key in self._tests
+
     @property
     def pending_rows(self) -> int:
         return sum(map(len, self._pending.values()))
