@@ -22,6 +22,7 @@ SERVERS = {
     "java": "default-jdk-headless",
     "mvn": "maven",
     "chromium": "chromium",
+    "docker-compose": "docker-compose",
     "git": "git",
     "curl": "curl",
     "prometheus": "prometheus",

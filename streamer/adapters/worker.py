@@ -117,6 +117,9 @@ class Worker(Follower):
 
     async def checkpoint(self) -> None:
         await self.follow()  # Publishes first: a crash after this repeats an alert, and never loses one.
+        await self._save_snapshots()
+
+    async def _save_snapshots(self) -> None:
         started, judge = monotonic(), self.judge
         undelivered, self._saved_revision = self.pager.save(self.config.shards), self.pager.revision
         snapshots = await compute(

@@ -24,7 +24,7 @@ def _parser() -> argparse.ArgumentParser:
         if config:
             each.add_argument("config", metavar="CONFIG", help="a YAML file")
         if files:
-            formats = "JSON Lines, CSV or Parquet, also in gzip; - is standard input"
+            formats = "JSON, JSON Lines, CSV or Parquet, also in gzip; - is standard input"
             each.add_argument("files", nargs="+", metavar="[SOURCE=]FILE", help=formats)
         return each
 
@@ -41,7 +41,9 @@ def _parser() -> argparse.ArgumentParser:
     command("check", "validate a config, and say what it will do")
     command("topics", "print the topics, settings and ACLs that the service needs")
     init = command("init", "print a first config for a file of sample events", config=False)
-    init.add_argument("file", metavar="FILE", help="JSON Lines, CSV or Parquet, also in gzip; - is standard input")
+    init.add_argument(
+        "file", metavar="FILE", help="JSON, JSON Lines, CSV or Parquet, also in gzip; - is standard input"
+    )
     command("schema", "print the config's JSON Schema, for editors", config=False)
     return parser
 

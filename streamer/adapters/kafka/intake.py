@@ -41,6 +41,7 @@ class Intake:
 
     def __init__(self, cluster: Cluster, worker: Worker, status: Status) -> None:
         self._cluster, self._worker, self._status = cluster, worker, status
+        self._stalled_at: dict[TopicPartition, int] = {}
 
     def lanes(self, share: Collection[TopicPartition], counts: Mapping[str, int]) -> list[Lane]:
         lanes = []
@@ -68,6 +69,7 @@ class Intake:
         for feed in self._status.feeds.values():
             chosen = self._worth_reading(feed, [lane for lane in lanes if lane.feed is feed])
             answers = await self._cluster.wire.fetch({lane.partition: lane.offset for lane in chosen})
+            await self._set_aside_stalled(chosen, answers)
             if not chosen:
                 feed.contact.pause()
             elif len(answers) < len(chosen):
@@ -84,6 +86,18 @@ class Intake:
                 await self._worker.store.append(entries)
             feed.report_absent_fields()
         return has_more
+
+    async def _set_aside_stalled(self, lanes: list[Lane], answers: dict[TopicPartition, Fetched]) -> None:
+        """While a replica is dying, the leader holds events back, and their partition only looks empty."""
+        empty = [lane for lane in lanes if (answer := answers.get(lane.partition)) and not answer.data]
+        ends = await self._cluster.wire.unreplicated_ends([lane.partition for lane in empty]) if empty else {}
+        for lane in empty:
+            if ends.get(lane.partition, lane.offset) > lane.offset and not answers[lane.partition].is_out_of_range:
+                lane.feed.found_busy(lane.head.partition)
+                # The first time, an event may just have come.
+                if self._stalled_at.get(lane.partition) == lane.offset >= answers[lane.partition].high_watermark:
+                    del answers[lane.partition]
+                self._stalled_at[lane.partition] = lane.offset
 
     def _start_of(self, lane: Lane) -> int:
         """A partition that is added to a running source is read from its start."""

@@ -25,7 +25,7 @@ EARLIEST, LATEST = -2, -1
 FETCH_BYTES = 3 << 20
 """More would take memory and gain no speed."""
 _READ_COMMITTED = 1
-_NOT_A_REPLICA = -1
+_CONSUMER, _DEBUGGER = -1, -2
 
 # Base offset, length, magic byte, attributes, last offset delta, producer id and record count.
 _BATCH_HEADER = struct.Struct(">qi4xb4xhi16xq6xi")
@@ -134,11 +134,17 @@ class Wire:
             for partition, answer in answers.items()
         }
 
-    async def offsets(self, partitions: Iterable[TopicPartition], which: int) -> dict[TopicPartition, int]:
+    async def offsets(
+        self, partitions: Iterable[TopicPartition], which: int, asker: int = _CONSUMER
+    ) -> dict[TopicPartition, int]:
         answers = await self._ask_leaders(
-            dict.fromkeys(partitions, (which,)), lambda topics: OffsetRequest(_NOT_A_REPLICA, _READ_COMMITTED, topics)
+            dict.fromkeys(partitions, (which,)), lambda topics: OffsetRequest(asker, _READ_COMMITTED, topics)
         )
         return {partition: answer["offset"] for partition, answer in answers.items()}
+
+    async def unreplicated_ends(self, partitions: Iterable[TopicPartition]) -> dict[TopicPartition, int]:
+        """Where the leaders' own logs end, which is beyond what a consumer may read until the replicas have it."""
+        return await self.offsets(partitions, LATEST, _DEBUGGER)
 
     async def delete_before(self, offsets: Mapping[TopicPartition, int]) -> None:
         await self._ask_leaders(
