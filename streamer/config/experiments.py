@@ -36,22 +36,38 @@ class Measure(Measuring):
     """The goal, or a guardrail."""
 
     outcome: values.Condition | None = None
+    """With `unit`: an expression for the events that are a subject's outcomes. By default all are."""
     better: Annotated[Literal["higher", "lower"], values.CaseBlind] = "higher"
+    """`higher` or `lower`."""
     margin: values.Margin | None = None
+    """A relative difference too small to matter, such as `20%`."""
 
 
 class Experiment(Measure, Counting, Annotations):
     arm: values.FieldName
+    """The field that names the arm."""
     control: values.Text
+    """The name of the arm with which the others are compared."""
     split: dict[values.Text, Annotated[float, Field(gt=0)]] | None = None
+    """The planned shares, by arm. It turns on the sample-ratio check, and other arms are then unknown."""
     unit: values.FieldName | None = None
+    """The field that tells whose event it is. Without it, each event is a subject."""
     assigned: values.Condition | None = None
+    """With `unit`: an expression for the events that assign a subject. By default, those with an arm."""
     within: values.Duration = 0
+    """How long after its assignment a subject is counted; required with `outcome`. With `0s`, only its first moment
+    counts."""
     probability: values.Probability = 0.95
+    """Equal arms get a winner at most 1 − this of the time."""
     min_duration: values.Duration = 0
+    """Nothing is decided sooner, except by the look at `end`."""
     start: values.Moment | None = None
+    """Subjects assigned before this time do not count."""
     end: values.Moment | None = None
+    """Subjects assigned after this time do not count. It also gets one planned look, which needs less evidence."""
     guardrails: dict[values.Name, Measure] = Field(default={}, max_length=16)
+    """By name: further measures, each with `model`, `value` and the keys that go with them, `outcome`, `better` and
+    `margin`."""
 
     @property
     def measures(self) -> dict[str, Measure]:

@@ -6,7 +6,7 @@ from dataclasses import astuple
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, WithJsonSchema, field_validator
 
 from streamer.alerts.schedule import Shift
 from streamer.config import values
@@ -26,7 +26,9 @@ class Annotations(Section):
     """What an alert carries to its receivers."""
 
     alert_labels: values.Tags = {}
+    """Labels for Alertmanager's routing."""
     annotations: values.Tags = {}
+    """Text for people, in which `{{ labels.NAME }}` is the stream's label."""
 
     def annotations_for(self, labels: Mapping[str, str]) -> dict[str, str]:
         return {
@@ -37,14 +39,27 @@ class Annotations(Section):
 
 class Alert(Annotations):
     kind: Annotated[Literal["threshold", "change"], values.CaseBlind] = "change"
+    """`change` asks whether the hypothesis has become true, and `threshold` whether it is true of all that the metric
+    remembers."""
     when: values.Claim
+    """`Q > x`, `Q < x` or `Q not between x and y`; for a threshold also `Q between x and y` and `Q != x`. Q is one of
+    the model's quantities."""
     false_alarm_every: values.Period = 30 * DAY
+    """For a change: the least mean time between false alarms, on one stream at the limit."""
     probability: values.Probability = 0.99
+    """For a threshold: it fires when the posterior probability reaches this."""
     resolve_below: values.Probability = 0.5
+    """For a threshold: it resolves when the probability falls to this."""
     hold: values.Duration = Field(default=0, alias="for")
+    """For a threshold: it is `pending` until it has held for so long."""
     guard: bool = True
+    """For a threshold: the data's own evidence must also reach 1 / (1 − `probability`), so that neither the prior nor
+    constant looking can fire it."""
     null_prior: values.Probability = 0.5
+    """For `Q != x`: the prior probability that Q is x. The metric's prior, which must be proper, is the alternative."""
     during: values.Shifts = []
+    """When it is on duty, if not always: days, hours or both, then a zone (UTC by default); or a list of those. Hours
+    may run past midnight."""
 
     @classmethod
     def from_shorthand(cls, text: str) -> object:
@@ -68,11 +83,15 @@ class Counting(Section):
     """Which events, and in which groups."""
 
     source: str | None = None
+    """One of `sources`. It can be left out when there is only one."""
     where: values.Condition | None = None
+    """An expression: only the events for which it is true count."""
     by: dict[str, values.FieldName] = Field(default={}, max_length=32)
+    """A list of fields, or `{label: field}`. Each combination seen is a stream, or a test, of its own."""
     interval_level: values.Probability = 0.95
+    """The probability of the credible intervals."""
 
-    @field_validator("by", mode="before")
+    @field_validator("by", mode="before", json_schema_input_type=str | list[str | int] | dict[str, str])
     @classmethod
     def _name_labels(cls, labels: object) -> object:
         labels = values.as_list(labels)
@@ -89,16 +108,24 @@ class Counting(Section):
 class Measuring(Section):
     """What is read from an event, and under which model."""
 
-    model: Annotated[str, values.CaseBlind]
+    model: Annotated[str, values.CaseBlind, WithJsonSchema(values.one_of(MODEL_NAMES))]
+    """`proportion`, `rate`, `normal` or `lognormal`."""
     value: values.Amount | None = None
+    """An expression: true or false for a proportion, a count for a rate (1 by default), otherwise a number."""
     trials: values.Amount | None = None
+    """For a proportion: an expression. `value` is then a count of successes."""
     exposure: values.Amount | None = None
+    """For a rate, in place of `per`: an expression."""
     known_sd: Annotated[float, Field(gt=0)] | None = None
+    """For a normal whose standard deviation is known."""
     known_mean: float | None = None
+    """For a normal whose mean is known, so that its variance is estimated."""
     prior: Annotated[Any, values.CaseBlind] = "jeffreys"
-    dispersion: values.Dispersion = None
-    """None is `auto`."""
+    """`jeffreys`, `uniform`, a conjugate prior's parameters, `quantiles`, `values` or `mixture`."""
+    dispersion: values.Dispersion = None  # None is `auto`.
+    """How many times the textbook's variance the data have. `auto` learns it, so that bursty traffic does not page."""
     missing: Annotated[Literal["reject", "skip"], values.CaseBlind] = "reject"
+    """`skip` passes over an event whose value or time is missing or unreadable."""
 
     @field_validator("model")
     @classmethod
@@ -152,11 +179,20 @@ class Tap(Measuring, Counting):
 
 class Metric(Tap):
     per: values.Period = SECOND
+    """For a rate whose exposure is elapsed event time: its unit."""
     half_life: values.PeriodOrNever = None
+    """How fast evidence is forgotten; the prior is not. The default is `never`, but a metric with alerts must give
+    it."""
     predict: Annotated[float, Field(gt=0)] | None = None
+    """Adds the predictive distribution of that many trials, units of exposure, or observations' mean."""
     max_streams: int = Field(default=100_000, ge=1)
+    """Shared evenly among the shards. Further label sets are pooled in streams labelled `_overflow-N`, which never
+    alert."""
     expire_after: values.PeriodOrNever = None
+    """Drops a silent stream, resolves its alerts, and deletes its summary. The default is `7d` with a `half_life`, and
+    otherwise `never`."""
     alerts: dict[values.Name, Alert] = {}
+    """By name. `spike: proportion > 2%` is short for a change alert with that `when`."""
 
     @cached_property
     def reference_inference(self) -> Model[Any]:

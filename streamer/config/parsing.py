@@ -30,7 +30,8 @@ def parse_config(text: str, environment: Mapping[str, str], origin: str = "confi
     try:
         document = YAML().load(text)
     except MarkedYAMLError as error:
-        cause = str(error.problem).split(" with value ")[0]
+        # What follows these words is the config's own text, and may be a password.
+        cause = re.split(r"(?<=alias) |(?<=tag) |(?<=anchor) | with value ", str(error.problem))[0]
         raise UsageError(f"{origin}:{error.problem_mark.line + 1}: not valid YAML: {cause}") from None
     except (YAMLError, ValueError) as error:
         raise UsageError(f"{origin}: not valid YAML: {str(error).splitlines()[0]}") from None

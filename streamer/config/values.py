@@ -1,15 +1,19 @@
 """The kinds of value that a config holds, and how each is read."""
 
 import re
+import unicodedata
+from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Annotated, NamedTuple
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from streamer.alerts.schedule import Shift, parse_zone
 from streamer.config.expressions import Kind, compile_expression, parse_field
 from streamer.inference.hypothesis import Hypothesis
 from streamer.times import MILLISECOND, parse_duration, parse_time
+
+DURATION = r"0|(\d+(\.\d+)? ?(ms|[ywdhms]) ?)+"
 
 
 class Address(NamedTuple):
@@ -48,7 +52,7 @@ def _name(text: str) -> str:
 def _expression(value: object) -> str:
     if not isinstance(value, str | int | float):
         raise ValueError("expected an SQL expression, such as status >= 500")
-    return str(value)
+    return unicodedata.normalize("NFC", str(value))
 
 
 def _condition(text: str) -> str:
@@ -129,22 +133,57 @@ def _lower_case(value: object) -> object:
     return value.lower() if isinstance(value, str) else value
 
 
+def text_like(pattern: str) -> str:
+    """For the JSON Schema, which sees `${NAME}` before it is filled in."""
+    return rf"^({pattern})$|\$\{{\w+\}}"
+
+
+def one_of(words: Collection[str]) -> dict[str, object]:
+    """The JSON Schema of a word in any letter case. Editors offer the first branch."""
+    return {"anyOf": [{"enum": list(words)}, {"type": "string", "pattern": text_like(any_case(words))}]}
+
+
+def any_case(words: Collection[str]) -> str:
+    return re.sub("[a-z]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", "|".join(words).lower())
+
+
+def _written(*types: str, **rules: object) -> WithJsonSchema:
+    """How a value looks in YAML: text, or one of these types."""
+    return WithJsonSchema({"type": ["string", *types] if types else "string", **rules})
+
+
+_AS_DURATION = _written("integer", pattern=text_like(DURATION), minimum=0, maximum=0)
+_AS_DURATION_OR_NEVER = _written(pattern=text_like(f"{DURATION}|{any_case(['never'])}"), examples=["10m", "never"])
+_AS_EXPRESSION = _written("number", "boolean")
+_SHARE = text_like(r"\s*\+?[\d_.]+([eE][-+]?\d+)?\s*%?")
+
 CaseBlind = BeforeValidator(_lower_case)
-Text = Annotated[str, BeforeValidator(_text), Field(max_length=4096)]
-Moment = Annotated[int, BeforeValidator(_moment)]
-Margin = Annotated[float, BeforeValidator(_percentage), Field(gt=0)]
-Duration = Annotated[int, BeforeValidator(_duration)]
-Period = Annotated[int, BeforeValidator(_period)]
-PeriodOrNever = Annotated[int | None, BeforeValidator(_period_or_never)]
-Dispersion = Annotated[float | None, BeforeValidator(_number_or_auto)]
+Text = Annotated[str, BeforeValidator(_text), Field(max_length=4096), _written("integer", "boolean", maxLength=4096)]
+Moment = Annotated[int, BeforeValidator(_moment), _written("integer")]
+Margin = Annotated[
+    float, BeforeValidator(_percentage), Field(gt=0), _written("number", pattern=_SHARE, exclusiveMinimum=0)
+]
+Duration = Annotated[int, BeforeValidator(_duration), _AS_DURATION]
+Period = Annotated[int, BeforeValidator(_period), _written(pattern=text_like(DURATION))]
+PeriodOrNever = Annotated[int | None, BeforeValidator(_period_or_never), _AS_DURATION_OR_NEVER]
+Dispersion = Annotated[
+    float | None,
+    BeforeValidator(_number_or_auto),
+    _written("number", pattern=text_like(rf"[\d.]+|{any_case(['auto'])}"), minimum=1, default="auto"),
+]
 Name = Annotated[str, AfterValidator(_name)]
-Condition = Annotated[str, BeforeValidator(_expression), AfterValidator(_condition)]
-Amount = Annotated[str, BeforeValidator(_expression), AfterValidator(_amount)]
+Condition = Annotated[str, BeforeValidator(_expression), AfterValidator(_condition), _AS_EXPRESSION]
+Amount = Annotated[str, BeforeValidator(_expression), AfterValidator(_amount), _AS_EXPRESSION]
 FieldName = Annotated[str, AfterValidator(_field)]
 Claim = Annotated[str, AfterValidator(_claim)]
 Zone = Annotated[str, AfterValidator(_zone)]
-Probability = Annotated[float, BeforeValidator(_percentage), Field(gt=0, lt=1)]
-Listen = Annotated[Address, BeforeValidator(parse_address)]
+Probability = Annotated[
+    float,
+    BeforeValidator(_percentage),
+    Field(gt=0, lt=1),
+    _written("number", pattern=_SHARE, exclusiveMinimum=0, exclusiveMaximum=1),
+]
+Listen = Annotated[Address, BeforeValidator(parse_address), _written()]
 Shifts = Annotated[list[Annotated[str, AfterValidator(_shift)]], BeforeValidator(as_list)]
 Urls = Annotated[list[Annotated[str, AfterValidator(_url)]], BeforeValidator(as_list)]
 Tags = dict[Annotated[str, AfterValidator(_label_name)], Text]
