@@ -19,12 +19,13 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"%(prog)s {version('bayes-streamer')}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
+    formats = "JSON, JSON Lines, CSV or Parquet, also in gzip; - is standard input"
+
     def command(name: str, purpose: str, *, config: bool = True, files: bool = False) -> argparse.ArgumentParser:
         each = commands.add_parser(name, help=purpose, description=purpose)
         if config:
             each.add_argument("config", metavar="CONFIG", help="a YAML file")
         if files:
-            formats = "JSON, JSON Lines, CSV or Parquet, also in gzip; - is standard input"
             each.add_argument("files", nargs="+", metavar="[SOURCE=]FILE", help=formats)
         return each
 
@@ -39,11 +40,10 @@ def _parser() -> argparse.ArgumentParser:
     send = command("send", "feed files to the running service, in the order of event time", files=True)
     send.add_argument("--to", metavar="HOST:PORT", help="where the embedded service listens, if not at `listen`")
     command("check", "validate a config, and say what it will do")
-    command("topics", "print the topics, settings and ACLs that the service needs")
+    topics = command("topics", "print the topics, settings and ACLs that the service needs")
+    topics.add_argument("--replicas", type=int, default=3, choices=range(1, 10), metavar="N", help="3 by default")
     init = command("init", "print a first config for a file of sample events", config=False)
-    init.add_argument(
-        "file", metavar="FILE", help="JSON, JSON Lines, CSV or Parquet, also in gzip; - is standard input"
-    )
+    init.add_argument("file", metavar="FILE", help=formats)
     command("schema", "print the config's JSON Schema, for editors", config=False)
     return parser
 

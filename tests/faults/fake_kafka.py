@@ -136,6 +136,9 @@ class Cluster:
             return first
         raise KafkaConnectionError(fault)
 
+    async def check_rights(self, needs, group=None):
+        """Everything is allowed."""
+
     async def member_count(self, _):
         return len(self._kafka.members)
 

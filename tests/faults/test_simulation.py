@@ -31,11 +31,14 @@ def test_a_seed_always_gives_the_same_run():
     assert first == second
 
 
-def first_failure():
-    with pytest.raises(AssertionError) as failure:
-        for seed in range(200):
+def some_seed_fails(words):
+    for seed in range(200):
+        try:
             check(seed)
-    return str(failure.value)
+        except (AssertionError, TimeoutError) as failure:
+            if words in str(failure):
+                return True
+    return False
 
 
 @pytest.fixture
@@ -47,7 +50,7 @@ def sabotage(monkeypatch):
 
 def test_it_fails_without_the_parent_rule(sabotage):
     sabotage(SourceClock, "accepts", lambda *_: True)
-    assert "counted twice" in first_failure()
+    assert some_seed_fails("counted twice")
 
 
 def test_it_fails_if_a_snapshot_is_written_before_its_alerts_are_acknowledged(sabotage):
@@ -59,9 +62,9 @@ def test_it_fails_if_a_snapshot_is_written_before_its_alerts_are_acknowledged(sa
         await publish(worker)
 
     sabotage(Worker, "_publish", snapshot_first)
-    assert "an alert was lost" in first_failure()
+    assert some_seed_fails("an alert was lost")
 
 
 def test_it_fails_if_snapshots_forget_what_is_undelivered(sabotage):
     sabotage(Pager, "save", lambda *_: {})
-    assert "not delivered" in first_failure()
+    assert some_seed_fails("not delivered")

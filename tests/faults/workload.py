@@ -19,6 +19,8 @@ def config(version):
     """The second drops an alert and changes a prior. The third changes what `extra` counts."""
     high = {"high": {"kind": "threshold", "when": "proportion > 10%"}} if version == 0 else {}
     errors = {"model": "proportion", "value": "bad", "by": ["service"], "half_life": "never", "dispersion": 1}
+    traffic = {"model": "rate", "by": ["service"], "half_life": "10s", "dispersion": 1}
+    prior = "uniform" if version else "jeffreys"
     document = {
         "name": "sim",
         "kafka": {"bootstrap": "127.0.0.1:9"},
@@ -27,12 +29,12 @@ def config(version):
         "notify": [{"webhook": "http://127.0.0.1:9"}],
         "sources": {"events": {"time": "ts", "idle": "never", "grace": "1s"}},
         "metrics": {
-            "errors": errors | {"alerts": {"spike": "proportion > 10%"} | high, "prior": "uniform" if version else "jeffreys"},
-            "traffic": {"model": "rate", "by": ["service"], "half_life": "10s", "dispersion": 1, "alerts": {"low": "rate < 6"}},
+            "errors": errors | {"alerts": {"spike": "proportion > 10%"} | high, "prior": prior},
+            "traffic": traffic | {"alerts": {"low": "rate < 6"}},
             "extra": {"model": "rate", "exposure": 1, "value": 1 if version < 2 else 2},
         },
         "experiments": {"test": {"arm": "arm", "control": "a", "model": "proportion", "value": "bought"}},
-    }  # fmt: skip
+    }
     return validate_config(document, {})
 
 

@@ -70,6 +70,11 @@ class Service:
             items, path = items + page["items"], page["next"]
         return items
 
+    def series(self, name):
+        """The value of each of a family's series, by its labels as they are written."""
+        found = re.findall(rf"^{name}(\{{.*\}})? (\S+)$", self.request("/metrics")[1].decode(), re.MULTILINE)
+        return {labels: float(value) for labels, value in found}
+
     def events_read(self):
         return sum(source["events"] for source in self.items("sources"))
 

@@ -73,10 +73,11 @@ def test_two_workers_share_the_streams_and_a_frozen_one_that_wakes_counts_nothin
         for worker in (one, other):
             worker.wait_for_line("8 of 16 shards")
         produce(broker.address, name, records[:10_000])
-        eventually(
-            lambda: sum(each["observations"] for worker in (one, other) for each in worker.items("streams")) == 10_000
-        )
-        assert 0 < len(one.items("streams")) < 50
+        for worker in (one, other):
+            eventually(lambda: sum(each["observations"] for each in worker.items("streams")) == 10_000)  # noqa: B023
+        held = [worker.series("streamer_observations_total") for worker in (one, other)]
+        assert min(map(len, held)) > 0
+        assert sum(map(len, held)) == 50
         assert "live workers" in streamer("run", config, "--drain", status=1).stderr
 
         one.process.send_signal(signal.SIGSTOP)
