@@ -75,5 +75,5 @@ def _compile(request: bytes) -> bytes:
         command, input=request, capture_output=True, env=environment, start_new_session=True, check=False
     )
     if child.returncode:
-        raise StreamerError(f"numba could not compile a detector: {child.stderr.decode(errors='replace')[-2000:]}")
+        raise StreamerError(f"numba could not compile a kernel: {child.stderr.decode(errors='replace')[-2000:]}")
     return child.stdout

@@ -115,9 +115,9 @@ class KafkaStore:
         fetched = await self._cluster.read(partition, offset)
         if fetched.is_out_of_range:
             raise LogGapError(offset)
-        entries = []
+        entries: list[tuple[int, bytes]] = []
         for batch in fetched.batches():
-            entries += [(position, value or b"") for position, value in zip(batch.offsets, batch.values, strict=True)]
+            entries += zip(batch.offsets.tolist(), batch.values.fill_null(b"").to_pylist(), strict=True)
         return Page(entries, fetched.high_watermark)
 
     def _partition(self, role: str, number: int) -> TopicPartition:

@@ -1,15 +1,13 @@
-"""Requests to brokers, and the record batches in their answers. Every use of aiokafka's internals is here.
+"""Requests to brokers. Every use of aiokafka's internals is here.
 
 Its consumer builds several Python objects for each record, and hides the high watermark of an empty fetch.
 """
 
 import asyncio
-import struct
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from aiokafka import AIOKafkaClient, TopicPartition
 from aiokafka import errors as kafka_errors
@@ -17,30 +15,14 @@ from aiokafka.protocol.admin import DeleteRecordsRequest
 from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.protocol.offset import OffsetRequest
-from aiokafka.record.default_records import DefaultRecordBatch
 
-from streamer.errors import StreamerError
+from streamer.adapters.kafka.batches import Batch, read_batches
 
 EARLIEST, LATEST = -2, -1
 FETCH_BYTES = 3 << 20
 """More would take memory and gain no speed."""
 _READ_COMMITTED = 1
 _CONSUMER, _DEBUGGER = -1, -2
-
-# Base offset, length, magic byte, attributes, last offset delta, producer id and record count.
-_BATCH_HEADER = struct.Struct(">qi4xb4xhi16xq6xi")
-_LENGTH_END = 12
-_TRANSACTIONAL, _CONTROL = 0x10, 0x20
-_VALUE, _OFFSET, _TIMESTAMP = attrgetter("value"), attrgetter("offset"), attrgetter("timestamp")
-
-
-class Batch(NamedTuple):
-    """The committed records of one of a producer's batches; a tombstone's value is None."""
-
-    values: list[bytes | None]
-    offsets: Sequence[int]
-    timestamps: list[int]
-    next_offset: int
 
 
 @dataclass(frozen=True)
@@ -54,35 +36,8 @@ class Fetched:
     """The producer and first offset of each aborted transaction."""
     data: bytes
 
-    def batches(self, *, with_timestamps: bool = False) -> Iterator[Batch]:
-        data, start = self.data, 0
-        to_abort, aborting = sorted(self.aborted, key=lambda each: -each[1]), set()
-        while start + _BATCH_HEADER.size <= len(data):
-            base, length, magic, attributes, last, producer, count = _BATCH_HEADER.unpack_from(data, start)
-            end, next_offset = start + _LENGTH_END + length, base + last + 1
-            if end > len(data):
-                return
-            if magic != 2:
-                raise StreamerError(f"the record at offset {base} has a format from before Kafka 0.11")
-            while to_abort and to_abort[-1][1] < next_offset:
-                aborting.add(to_abort.pop()[0])
-            if attributes & _CONTROL:
-                aborting.discard(producer)
-            if attributes & _CONTROL or (attributes & _TRANSACTIONAL and producer in aborting):
-                yield Batch([], [], [], next_offset)
-            else:
-                is_whole = count == last + 1 and base >= self.offset
-                yield self._read(data[start:end], range(base, next_offset), is_whole, with_timestamps)
-            start = end
-
-    def _read(self, data: bytes, offsets: range, is_whole: bool, with_timestamps: bool) -> Batch:
-        records = DefaultRecordBatch(data)
-        if not records.validate_crc():
-            raise kafka_errors.CorruptRecordException(f"the checksum of the batch at offset {offsets.start} is wrong")
-        if is_whole and not with_timestamps:
-            return Batch(list(map(_VALUE, records)), offsets, [], offsets.stop)
-        kept = list(records) if is_whole else [record for record in records if record.offset >= self.offset]
-        return Batch(list(map(_VALUE, kept)), list(map(_OFFSET, kept)), list(map(_TIMESTAMP, kept)), offsets.stop)
+    def batches(self) -> Iterator[Batch]:
+        return read_batches(self.data, self.offset, self.aborted)
 
 
 class Wire:

@@ -1,0 +1,1 @@
+"""Compiled loops. A change to any file here compiles them all anew."""
