@@ -63,6 +63,10 @@ def test_expressions(value, event, expected):
         "2023-11-14 22:13:20",
         "2023-11-14 23:13:20 +0100",
         "2023/11/14 22:13:20",
+        "2023-11-14 22:13:20,123",
+        "2023-11-14 22:13:20.123 +0000 UTC",
+        "2023-11-14 23:13:20.123456789 +0100 CET",
+        "Tue Nov 14 22:13:20 2023",
         "14.11.2023 22:13:20",
         "2023-11-14 10:13:20 PM",
         "14/Nov/2023:22:13:20 +0000",
@@ -98,6 +102,12 @@ def test_a_number_and_its_text_are_one_label_and_every_kind_of_missing_is_the_em
     ]
 
 
+def test_an_accent_is_the_same_as_part_of_its_letter_or_after_it():
+    events = [{"city": "Malm\u00f6"}, {"city": "Malmo\u0308"}, {"city": "Malmo\u0308\0x"}]
+    summary = counted({"model": "rate", "by": ["city"], "where": "city = 'Malm\u00f6'"}, *events).summary()
+    assert (summary["labels"], summary["observations"]) == ({"city": "Malm\u00f6"}, 2)
+
+
 def test_a_missing_field_makes_where_false():
     rig = counted({"model": "rate", "where": "path <> '/health'"}, {"path": "/"}, {"path": "/health"}, {})
     assert (rig.summary()["observations"], rig.of_type("rejected")) == (1, [])
@@ -116,7 +126,7 @@ NORMAL = {"model": "normal", "value": "x"}
         (NORMAL, b"[1]", "not a JSON object"),
         (NORMAL, b"", "not a JSON object"),
         (NORMAL, b'{"t": 0, "x": 1, "y": "\xff"}', "UTF-8"),
-        (NORMAL, b'{"a":' * 100_000, "not a JSON object"),
+        (NORMAL, b'{"a":' * 100_000, "nested more than 1,000 levels"),
         (NORMAL, {"x": "abc"}, "x: 'abc' is not a number"),
         (NORMAL, {"x": True}, "x: 'true' is not a number"),
         (NORMAL, {"x": [1]}, "x: '[1]' is not a number"),

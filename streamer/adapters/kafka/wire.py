@@ -5,7 +5,7 @@ Its consumer builds several Python objects for each record, and hides the high w
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,7 @@ from aiokafka.protocol.admin import DeleteRecordsRequest
 from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.protocol.offset import OffsetRequest
+from aiokafka.record.memory_records import MemoryRecords
 
 from streamer.adapters.kafka.batches import Batch, read_batches
 
@@ -38,6 +39,12 @@ class Fetched:
 
     def batches(self) -> Iterator[Batch]:
         return read_batches(self.data, self.offset, self.aborted)
+
+    def headers(self) -> Iterator[tuple[int, Sequence[tuple[str, bytes | None]]]]:
+        """Each record's offset and headers."""
+        batches = MemoryRecords(self.data)
+        while batches.has_next():
+            yield from ((record.offset, record.headers) for record in batches.next_batch())
 
 
 class Wire:

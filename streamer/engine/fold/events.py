@@ -20,13 +20,16 @@ class Events:
     """What stands before an offset in an event's position, such as "requests/3/" or "day.csv:"."""
     arrived: Ints | None = None
     """The times of a source that has no time field."""
+    faults: pa.Array | None = None
+    """Why a record could not be opened, or null. Such a record's value is empty."""
 
     def __len__(self) -> int:
         return len(self.offsets)
 
     def __getitem__(self, part: slice) -> "Events":
         arrived = None if self.arrived is None else self.arrived[part]
-        return replace(self, values=self.values[part], offsets=self.offsets[part], arrived=arrived)
+        faults = None if self.faults is None else self.faults[part]
+        return replace(self, values=self.values[part], offsets=self.offsets[part], arrived=arrived, faults=faults)
 
 
 def split_lines(text: bytes) -> tuple[pa.Array, Ints]:

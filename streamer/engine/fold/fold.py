@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
-import pyarrow as pa
 
-from streamer.arrays import Bools, Ints
+from streamer.arrays import Bools, Ints, numbered
 from streamer.config import Config, Tap
 from streamer.engine import codec
 from streamer.engine.fold.events import Events
@@ -71,13 +70,13 @@ class Fold:
             events, head = rest, head.after(folded.cut)
 
     def fold(self, events: Events, next_offset: int, head: Head, now: int) -> Folded:
-        screening = Screening(self._source, events, self.reader.read(events.values), now + self._max_lead)
+        screening = Screening(self._source, events, self.reader, now + self._max_lead)
         timely, before = screening.is_timely, head.progress
         steps, is_late, latest = self._place_in_time(screening.times, timely, before.latest, now)
-        step_numbers, distinct_steps = _number(steps)
+        step_numbers, distinct_steps = numbered(steps)
         tallies = {
-            name: _tally(tap, screening, screening.counted_by(number, name, tap), step_numbers, distinct_steps)
-            for number, (name, tap) in enumerate(self._taps.items())
+            name: _tally(tap, screening, screening.counted_by(name, tap), step_numbers, distinct_steps)
+            for name, tap in self._taps.items()
         }
         got_events = np.bincount(step_numbers[timely], minlength=len(distinct_steps)) > 0
         ends_gap = before.after_gap and bool(timely.any())
@@ -178,17 +177,11 @@ def _tally(tap: Tap, screening: Screening, counted: Counted, step_numbers: Ints,
         subjects, ones = screening.subjects(tap.subject_field)[counted.rows], np.ones(len(counted.value), np.int64)
         rows = Rows(counted.key_numbers, steps[step_numbers[counted.rows]], ones, statistics, subjects)
     else:
-        group, pairs = _number(counted.key_numbers * len(steps) + step_numbers[counted.rows])
+        group, pairs = numbered(counted.key_numbers * len(steps) + step_numbers[counted.rows])
         key_numbers, step_of_pair = np.divmod(pairs, len(steps))
         pooled = tap.inference.observe(counted.value, counted.extent).pooled(group, len(pairs))
         rows = Rows(key_numbers, steps[step_of_pair], np.bincount(group, minlength=len(pairs)), pooled.columns)
     # Only the labels of counted events may reach the log.
-    streams, used_keys = _number(rows.stream)
+    streams, used_keys = numbered(rows.stream)
     keys = counted.keys.take(used_keys).to_numpy(zero_copy_only=False).tolist()
     return Tally(keys, hash_keys(keys), rows.moved(streams))
-
-
-def _number(values: Ints) -> tuple[Ints, Ints]:
-    """Each value's place among the distinct values, and those values. Hashing beats numpy's sort."""
-    encoded = pa.array(values).dictionary_encode()
-    return encoded.indices.to_numpy().astype(np.int64), encoded.dictionary.to_numpy()

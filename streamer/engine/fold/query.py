@@ -1,15 +1,18 @@
 """Writes the one SQL query that takes from a source's JSON everything that its metrics need."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 
 from streamer.config import Source, Tap
-from streamer.config.expressions import Field, Kind, parse_field
+from streamer.config.expressions import Expression, Field, Kind, parse_field
 from streamer.config.schema import EPOCH_UNITS, SPREADSHEET, Time
 from streamer.times import DAY, MILLISECOND, SECOND, YEAR
 
 QUOTE_LENGTH = 40
 TIME = "time"
 """A role like those of `Kind`, for the source's time field."""
+ALWAYS_ONE = ("1", "TRUE")
+"""The defaults of a metric's expressions, which get no column."""
 
 # About the years 1000 to 9995. The year 1, which some languages write for "unset", is no time of an event.
 _FIRST, _LAST = -970 * YEAR, 8030 * YEAR
@@ -17,7 +20,7 @@ _FIRST, _LAST = -970 * YEAR, 8030 * YEAR
 # Only spellings that cannot be mistaken for another day: 01/02/2024 needs a format in the config.
 _DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
 _HOURS = (" %H:%M:%S", " %H:%M:%S.%n", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "")
-_WITHOUT_ZONE = tuple(day + hour for day in _DAYS for hour in _HOURS)
+_WITHOUT_ZONE = (*(day + hour for day in _DAYS for hour in _HOURS), "%Y-%m-%d %H:%M:%S,%n", "%a %b %d %H:%M:%S %Y")
 _WITH_ZONE = (
     "%d/%b/%Y:%H:%M:%S %z",
     "%a, %d %b %Y %H:%M:%S %z",
@@ -49,70 +52,92 @@ def key_column(tap: Tap) -> str:
     return "_".join(["key", *(field.column("of") for field in label_fields(tap))])
 
 
-def reading_query(source: Source, taps: Mapping[str, Tap], *, careful: bool) -> str:
-    """Reads the column `value` of the table `events`, and yields a row for each of its rows.
+def result_column(expression: Expression) -> str:
+    """Metrics that have an expression in common share its column."""
+    return "result_" + hashlib.sha256(expression.sql.encode()).hexdigest()[:32]
 
-    Without `careful` it is faster, but fails on an event that is not JSON, and knows only the usual spellings of time.
+
+def reading_query(source: Source, taps: Mapping[str, Tap], events: str, *, careful: bool) -> str:
+    """Reads the column `json` of the table `events`, and yields a row for each of its rows.
+
+    Without `careful` it is faster, but takes every event for an object, fails on one that is not JSON, and knows only
+    the usual spellings of time. Nor does it quote what it cannot read: the column `needs_care` marks those rows.
     """
     reads = fields_read(source, taps)
     fields = list(dict.fromkeys(field for field, _ in reads))
-    is_object = "(starts_with(json, '{') OR regexp_matches(json, '^\\s*\\{'))"
-    pointers = ", ".join(literal(field.pointer) for field in fields) or "'/_'"
-    extract = f"json_extract_string(json, [{pointers}])"
-    found = f"CASE WHEN {is_object}{' AND json_valid(json)' if careful else ''} THEN {extract} END"
+    found = f"json_extract_string(json, [{', '.join(map(literal, _paths(fields)))}])"
+    if careful:
+        is_object = "(starts_with(json, '{') OR regexp_matches(json, '^\\s*\\{'))"
+        found = f"CASE WHEN {is_object} AND json_valid(json) THEN {found} END"
     texts = [f"found[{number}] AS {field.column('raw')}" for number, field in enumerate(fields, 1)]
-    known = [f"nullif(nullif({field.column('raw')}, ''), '-') AS {field.column(Kind.TEXT)}" for field in fields]
-    typed = [
-        f"{_typed(field, role, source.time, careful)} AS {field.column(role)}"
-        for field, role in reads
-        if role != Kind.TEXT
-    ]
-    doubles = [f"TRY_CAST({field.column(Kind.TEXT)} AS DOUBLE) AS {field.column('double')}" for field in fields]
+    known = [f"nullif(nullif({field.column('raw')}, ''), '-') AS {field.column('known')}" for field in fields]
+    doubles = [f"{_double(field, role)} AS {field.column(f'double_{role}')}" for field, role in reads]
+    typed = [f"{_typed(field, role, source.time, careful)} AS {field.column(role)}" for field, role in reads]
     layers = [
-        [f"{'TRY' if careful else ''}(decode(value)) AS json"],
         [f"{found} AS found"],
         ["found IS NULL AS broken", *texts],
         ["broken", *known],
         ["*", *doubles],
         ["*", *typed],
-        _outputs(reads, taps),
+        _outputs(reads, taps, careful),
     ]
-    query = "events"
+    query = events
     for layer in layers:
         query = f"(SELECT {', '.join(layer)} FROM {query})"
     return query
 
 
-def _outputs(reads: list[tuple[Field, str]], taps: Mapping[str, Tap]) -> list[str]:
-    outputs = {"broken": "broken"}
+def _paths(fields: list[Field]) -> list[str]:
+    """JSONPath is faster, but only a pointer can spell every name, and take a number for a key or a position."""
+    if all(part.isidentifier() for field in fields for part in field.path):
+        return [f"$.{field}" for field in fields] or ["$._"]
+    return [field.pointer for field in fields]
+
+
+def _outputs(reads: list[tuple[Field, str]], taps: Mapping[str, Tap], careful: bool) -> list[str]:
+    outputs, unreadable = {"broken": "broken"}, ["false"]
     for field, role in reads:
-        text = field.column(Kind.TEXT)
+        text = field.column("known")
         outputs[field.column("missing")] = f"{text} IS NULL"
         if role == TIME:
             outputs[TIME] = f"CASE WHEN {field.column(TIME)} BETWEEN {_FIRST} AND {_LAST} THEN {field.column(TIME)} END"
         if role != Kind.TEXT:
             read = outputs[TIME] if role == TIME else field.column(role)
-            quote = f"CASE WHEN ({read}) IS NULL THEN left({text}, {QUOTE_LENGTH + 1}) END"
-            outputs[field.column(f"unreadable_{role}")] = quote
-    for number, tap in enumerate(taps.values()):
-        outputs[f"where_{number}"] = f"TRY(({tap.condition.sql})::BOOLEAN)"
-        outputs[f"value_{number}"] = f"TRY(({tap.measure.sql})::DOUBLE)"
-        outputs[f"extent_{number}"] = f"TRY(({tap.extent.sql})::DOUBLE)"
-        labels = ", chr(0), ".join(field.column(Kind.TEXT) for field in label_fields(tap))
+            unreadable.append(f"(({read}) IS NULL AND {text} IS NOT NULL)")
+            if careful:
+                quote = f"CASE WHEN ({read}) IS NULL THEN left({text}, {QUOTE_LENGTH + 1}) END"
+                outputs[field.column(f"unreadable_{role}")] = quote
+    outputs["needs_care"] = " OR ".join(unreadable)
+    for tap in taps.values():
+        for expression in (tap.condition, tap.measure, tap.extent):
+            if expression.sql not in ALWAYS_ONE:
+                outputs[result_column(expression)] = f"TRY(({expression.sql})::DOUBLE)"
+        labels = ", chr(0), ".join(field.column("known") for field in label_fields(tap))
         outputs[key_column(tap)] = f"concat({labels})" if labels else "''"
         if tap.subject_field:
             # MD5, because DuckDB's own hash may change between versions.
             unit = parse_field(tap.subject_field)
-            outputs[unit.column("subject")] = f"(md5_number({unit.column(Kind.TEXT)}) & {2**63 - 1}::UHUGEINT)::BIGINT"
+            outputs[unit.column("subject")] = f"(md5_number({unit.column('known')}) & {2**63 - 1}::UHUGEINT)::BIGINT"
     return [f"{sql} AS {name}" for name, sql in outputs.items()]
 
 
+def _double(field: Field, role: str) -> str:
+    """A cast that fails costs five times one that succeeds."""
+    text = field.column("known")
+    number = f"TRY_CAST({text} AS DOUBLE)"
+    return f"CASE WHEN {_looks_like_rfc_3339(text)} THEN NULL ELSE {number} END" if role == TIME else number
+
+
 def _typed(field: Field, role: str, time: Time | None, careful: bool) -> str:
-    text, number = field.column(Kind.TEXT), field.column("double")
+    text, number = field.column("known"), field.column(f"double_{role}")
+    if role == Kind.TEXT:
+        # An accent may be part of its letter or follow it. Normalising would cut a text short at a NUL.
+        return f"CASE WHEN contains({text}, chr(0)) THEN {text} ELSE nfc_normalize({text}) END"
     if time and role == TIME:
         return _microseconds(text, number, time, (_WITH_ZONE, _WITHOUT_ZONE) if careful else ())
     if role == Kind.BOOLEAN:
-        return f"coalesce(TRY_CAST(trim({text}) AS BOOLEAN), CASE {number} WHEN 1 THEN true WHEN 0 THEN false END)"
+        as_number = f"CASE {_double(field, role)} WHEN 1 THEN true WHEN 0 THEN false END"
+        return f"coalesce(TRY_CAST({text} AS BOOLEAN), TRY_CAST(trim({text}) AS BOOLEAN), {as_number})"
     return f"CASE WHEN isfinite({number}) THEN {number} END"
 
 
@@ -128,8 +153,16 @@ def _microseconds(text: str, number: str, time: Time, other_spellings: Sequence[
     scale = f"CASE WHEN abs({number}) < 1e11 THEN {SECOND} WHEN abs({number}) < 1e14 THEN {MILLISECOND} ELSE 1 END"
     from_nanoseconds = f"TRY_CAST({text} AS BIGINT) // 1000"
     epoch = f"CASE WHEN abs({number}) < 1e17 THEN TRY_CAST({number} * {scale} AS BIGINT) ELSE {from_nanoseconds} END"
+    usual = f"CASE WHEN {_looks_like_rfc_3339(text)} THEN TRY_CAST({text} AS TIMESTAMPTZ) END"
     # DuckDB would read 01-02-24 as a day in the year 1.
     iso = f"CASE WHEN regexp_matches({text}, '^ *\\d{{4}}[-/]') THEN TRY_CAST(upper({text}) AS TIMESTAMPTZ) END"
-    spelled = f"regexp_replace(trim({text}), ' (GMT|UTC)$', ' +00')"
+    without_zone_name = f"regexp_replace(trim({text}), '( [-+]\\d{{4}}) [A-Z]+$', '\\1')"
+    spelled = f"regexp_replace({without_zone_name}, ' (GMT|UTC)$', ' +00')"
     others = [f"try_strptime({spelled}, {list(patterns)})::TIMESTAMPTZ" for patterns in other_spellings]
-    return f"CASE WHEN {number} IS NOT NULL THEN {epoch} ELSE epoch_us(coalesce({', '.join([iso, *others])})) END"
+    spellings = ", ".join([usual, iso, *others])
+    return f"CASE WHEN {number} IS NOT NULL THEN {epoch} ELSE epoch_us(coalesce({spellings})) END"
+
+
+def _looks_like_rfc_3339(text: str) -> str:
+    """The length goes first, since it costs an epoch next to nothing."""
+    return f"strlen({text}) > 18 AND {text} LIKE '____-__-__%'"

@@ -6,52 +6,49 @@ from functools import cache
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from streamer.config import Source, Tap
-from streamer.config.expressions import Field, parse_field
-from streamer.engine.fold.query import TIME, fields_read, literal, reading_query
+from streamer.config.expressions import Field
+from streamer.engine.fold.query import fields_read, literal, reading_query
 
 _CAREFUL_READS = 16
 """After one odd event more are likely, and a failed attempt is wasted."""
+
+_being_read: dict[int, pa.Array] = {}
+"""By the reader's id. DuckDB plans a query on a table anew each time, in 2 ms, but not one on a function's result."""
 
 
 @cache
 def _sealed_database() -> duckdb.DuckDBPyConnection:
     """One thread, since a second core is a second worker's; no way to reach a file or the network."""
-    return duckdb.connect(config={"threads": 1, "enable_external_access": False, "python_enable_replacements": False})
+    database = duckdb.connect(
+        config={"threads": 1, "enable_external_access": False, "python_enable_replacements": False}
+    )
+    for name, kind in (("texts", "VARCHAR[]"), ("blobs", "BLOB[]")):
+        database.create_function(name, _events_of, ["BIGINT"], kind, type="arrow", side_effects=True)  # type: ignore
+    return database
 
 
-class _Input:
-    """A table whose content can be swapped, so that a query on it is parsed only once."""
-
-    table = pa.table({"value": pa.array([], pa.binary())})
-
-    def __arrow_c_schema__(self) -> object:
-        return self.table.schema.__arrow_c_schema__()
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self.table.__arrow_c_stream__(requested_schema)
+def _events_of(readers: pa.Array) -> pa.Array:
+    values = _being_read[readers[0].as_py()]
+    return pa.ListArray.from_arrays([0, len(values)], values)
 
 
 class Reader:
     def __init__(self, source: Source, taps: Mapping[str, Tap]) -> None:
-        self._input, self._connection = _Input(), _sealed_database().cursor()
+        self._source, self._taps = source, taps
+        self._connection = _sealed_database().cursor()
         self._connection.execute(f"SET TimeZone = {literal(source.time.zone if source.time else 'UTC')}")
-        self._connection.register("events", self._input)
-        self._hopeful, self._careful = (
-            self._connection.sql(f"FROM {reading_query(source, taps, careful=careful)}") for careful in (False, True)
-        )
-        self._unread_times = parse_field(source.time.field).column(f"unreadable_{TIME}") if source.time else None
+        self._prepared: set[str] = set()
         self._careful_reads_left = 0
         self._never_seen = {field for field, _ in fields_read(source, taps)}
         self.objects_read = 0
 
     def read(self, values: pa.Array) -> pa.RecordBatch:
-        self._input.table = pa.table({"value": values})
-        columns = self._read_hopefully()
+        columns = self._read_hopefully(values)
         if columns is None:
-            columns = _columns(self._careful)
-        del self._input.table
+            columns = self._run(values, careful=True)
         self.objects_read += columns["broken"].false_count
         self._never_seen = {field for field in self._never_seen if not columns[field.column("missing")].false_count}
         return columns
@@ -61,18 +58,29 @@ class Reader:
         """The fields that no event so far has had, which is usually a typo."""
         return sorted(self._never_seen) if self.objects_read else []
 
-    def _read_hopefully(self) -> pa.RecordBatch | None:
-        """Both queries give the same result wherever this one gives any."""
+    def _read_hopefully(self, values: pa.Array) -> pa.RecordBatch | None:
+        """Both queries agree wherever this one gives a result."""
         if self._careful_reads_left:
             self._careful_reads_left -= 1
             return None
-        with suppress(duckdb.InvalidInputException, duckdb.ConversionException):
-            columns = _columns(self._hopeful)
-            if self._unread_times is None or columns[self._unread_times].null_count == len(columns):
-                return columns
+        if not pc.starts_with(values, "{").false_count:
+            with suppress(pa.ArrowInvalid, duckdb.InvalidInputException, duckdb.ConversionException):
+                columns = self._run(values.cast(pa.string()), careful=False)
+                if not columns["needs_care"].true_count:
+                    return columns
         self._careful_reads_left = _CAREFUL_READS
         return None
 
-
-def _columns(query: duckdb.DuckDBPyRelation) -> pa.RecordBatch:
-    return query.to_arrow_table().combine_chunks().to_batches()[0]
+    def _run(self, values: pa.Array, *, careful: bool) -> pa.RecordBatch:
+        name = "careful" if careful else "hopeful"
+        if name not in self._prepared:
+            json = f"TRY(decode(value)) AS json FROM (SELECT unnest(blobs({id(self)})) AS value)"
+            events = f"(SELECT {json})" if careful else f"(SELECT unnest(texts({id(self)})) AS json)"
+            query = reading_query(self._source, self._taps, events, careful=careful)
+            self._connection.execute(f"PREPARE {name} AS FROM {query}")
+            self._prepared.add(name)
+        _being_read[id(self)] = values
+        try:
+            return self._connection.sql(f"EXECUTE {name}").to_arrow_table().combine_chunks().to_batches()[0]
+        finally:
+            del _being_read[id(self)]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,9 @@ from streamer.arrays import Bools, Floats, Ints
 from streamer.config import Source, Tap
 from streamer.config.expressions import Expression, Field, Kind, parse_field
 from streamer.engine.fold.events import Events
-from streamer.engine.fold.query import TIME, key_column
+from streamer.engine.fold.limits import within_limits
+from streamer.engine.fold.query import ALWAYS_ONE, TIME, key_column, result_column
+from streamer.engine.fold.reader import Reader
 from streamer.engine.fold.rejects import Rejects, quote
 from streamer.engine.log import LABEL_SEPARATOR
 from streamer.times import format_time
@@ -42,36 +45,37 @@ class Counted:
 
 
 class Screening:
-    def __init__(self, source: Source, events: Events, columns: pa.RecordBatch, latest_believable: int) -> None:
-        self._columns = columns
+    def __init__(self, source: Source, events: Events, reader: Reader, latest_believable: int) -> None:
+        values, excesses = within_limits(events.values)
+        self._columns = columns = reader.read(values)
         self._time_field = parse_field(source.time.field) if source.time else None
-        self._encoded_keys: dict[str, pa.DictionaryArray] = {}
+        self._encoded_keys: dict[str, tuple[pa.Array, Ints]] = {}
+        self._results: dict[str, Floats] = {}
         self.rejects = Rejects(events)
         self._is_object = ~self._column("broken", False)
-        self.rejects.add(~self._is_object, None, lambda _: "not a JSON object in UTF-8")
+        self.rejects.add(~self._is_object, None, lambda row: excesses.get(row, "not a JSON object in UTF-8"))
         if source.time:
             self.times: Ints = self._column(TIME, 0)
-            has_time = _to_numpy(columns[TIME].is_valid())
+            has_time = _to_numpy(columns[TIME].is_valid()) if columns[TIME].null_count else self._is_object
         else:
             assert events.arrived is not None
             self.times, has_time = events.arrived, self._is_object
         self._is_ahead = self.times > latest_believable
         self.is_timely: Bools = has_time & ~self._is_ahead
 
-    def counted_by(self, number: int, name: str, tap: Tap) -> Counted:
-        """`number` is the metric's place in the query."""
-        value: Floats = self._column(f"value_{number}", np.nan)
-        extent: Floats = self._column(f"extent_{number}", np.nan)
-        keys = self._keys(key_column(tap))
-        key_numbers = keys.indices.to_numpy().astype(np.int64)
-        undecided = _to_numpy(self._columns[f"where_{number}"].is_null())
-        self._reject(undecided, name, self._unreadable(tap.condition.reads))
-        wanted = self._column(f"where_{number}", False) & self._is_object
-        wanted = self._reject(wanted, name if tap.missing == "reject" else None, self._absences(number, tap))
+    def counted_by(self, name: str, tap: Tap) -> Counted:
+        value, extent = self._result(tap.measure), self._result(tap.extent)
+        keys, key_numbers = self._keys(key_column(tap))
+        wanted = self._is_object
+        if tap.where:
+            wanted = wanted & (np.abs(self._result(tap.condition)) > 0)
+            if (undecided := self._lacks_result(tap.condition)) is not None:
+                self._reject(undecided, name, self._unreadable(tap.condition.reads))
+        wanted = self._reject(wanted, name if tap.missing == "reject" else None, self._absences(tap))
         wanted = self._reject(wanted, name, self._impossibilities(tap, value, extent))
-        wanted = self._reject(wanted, name, _label_faults(tap, keys.dictionary, key_numbers))
+        wanted = self._reject(wanted, name, _label_faults(tap, keys, key_numbers))
         rows = slice(None) if wanted.all() else np.flatnonzero(wanted)
-        return Counted(rows, keys.dictionary, key_numbers[rows], value[rows], extent[rows])
+        return Counted(rows, keys, key_numbers[rows], value[rows], extent[rows])
 
     def subjects(self, field: str) -> Ints:
         return self._column(parse_field(field).column("subject"), 0)
@@ -79,20 +83,20 @@ class Screening:
     def _reject(self, among: Bools, metric: str | None, faults: Iterator[Fault]) -> Bools:
         """What is left of `among`. An event gets its first reason only, and none without a `metric`."""
         for faulty, reason in faults:
-            if metric:
-                self.rejects.add(among & faulty, metric, reason)
-            among = among & ~faulty
+            if faulty.any():
+                if metric:
+                    self.rejects.add(among & faulty, metric, reason)
+                among = among & ~faulty
         return among
 
-    def _absences(self, number: int, tap: Tap) -> Iterator[Fault]:
+    def _absences(self, tap: Tap) -> Iterator[Fault]:
         if self._time_field:
             yield from self._unreadable([(self._time_field, TIME)])
             yield self._missing(self._time_field, True)
         yield from (self._missing(parse_field(field), True) for field in tap.required_fields)
-        for role, expression in (("value", tap.measure), ("extent", tap.extent)):
+        for expression in (tap.measure, tap.extent):
             yield from self._unreadable(expression.reads)
-            if self._columns[f"{role}_{number}"].null_count:
-                no_result = _to_numpy(self._columns[f"{role}_{number}"].is_null())
+            if (no_result := self._lacks_result(expression)) is not None:
                 yield from (self._missing(field, no_result) for field, _ in expression.reads)
                 yield no_result, _always(f"{expression.text} has no value")
 
@@ -105,23 +109,47 @@ class Screening:
         finite_value, finite_extent = np.isfinite(value), np.isfinite(extent)
         yield ~finite_value, about(tap.measure, value, "is not a finite number")
         yield ~finite_extent, about(tap.extent, extent, "is not a finite number")
-        for faulty, words in tap.inference.faults(np.where(finite_value, value, 1), np.where(finite_extent, extent, 1)):
+        finite = (
+            each if mask.all() else np.where(mask, each, 1)
+            for each, mask in ((value, finite_value), (extent, finite_extent))
+        )
+        for faulty, words in tap.inference.faults(*finite):
             yield faulty, about(tap.measure, value, words)
 
     def _unreadable(self, reads: Iterable[tuple[Field, str]]) -> Iterator[Fault]:
-        for field, role in reads:
+        for field, role in reads if self._columns["needs_care"].true_count else ():
             if role != Kind.TEXT:
                 texts = self._columns[field.column(f"unreadable_{role}")]
-                if texts.null_count < len(texts):
-                    yield _to_numpy(texts.is_valid()), _quoting(field, texts, _EXPECTED[role])
+                yield _to_numpy(texts.is_valid()), _quoting(field, texts, _EXPECTED[role])
 
     def _missing(self, field: Field, among: Bools | bool) -> Fault:
         return self._column(field.column("missing"), True) & among, _always(f"{field} is missing")
 
-    def _keys(self, column: str) -> pa.DictionaryArray:
+    def _keys(self, column: str) -> tuple[pa.Array, Ints]:
+        """The distinct keys, and each event's place among them."""
         if column not in self._encoded_keys:
-            self._encoded_keys[column] = self._columns[column].dictionary_encode()
+            encoded = self._columns[column].dictionary_encode()
+            keys, numbers = encoded.dictionary, encoded.indices
+            if pc.string_is_ascii(keys).false_count:
+                # An accent may be part of its letter or follow it.
+                merged = pa.array([normalize("NFC", key) for key in keys.to_pylist()]).dictionary_encode()
+                keys, numbers = merged.dictionary, merged.indices.take(numbers)
+            self._encoded_keys[column] = keys, numbers.to_numpy().astype(np.int64)
         return self._encoded_keys[column]
+
+    def _result(self, expression: Expression) -> Floats:
+        """NaN where there is none."""
+        name = result_column(expression)
+        if name not in self._results:
+            is_one = expression.sql in ALWAYS_ONE
+            self._results[name] = np.ones(len(self.times)) if is_one else self._column(name, np.nan)
+        return self._results[name]
+
+    def _lacks_result(self, expression: Expression) -> Bools | None:
+        """None where every event has one."""
+        if expression.sql in ALWAYS_ONE or not (column := self._columns[result_column(expression)]).null_count:
+            return None
+        return _to_numpy(column.is_null())
 
     def _column(self, name: str, fill: object) -> NDArray[Any]:
         column = self._columns[name]
@@ -146,4 +174,8 @@ def _always(reason: str) -> Callable[[int], str]:
 
 
 def _to_numpy(column: pa.Array) -> NDArray[Any]:
+    if column.type == pa.bool_():
+        # Ten times as fast as Arrow's own way.
+        bits = np.unpackbits(np.frombuffer(column.buffers()[1], np.uint8), bitorder="little")
+        return bits[column.offset : column.offset + len(column)].view(bool)
     return np.asarray(column.to_numpy(zero_copy_only=False))

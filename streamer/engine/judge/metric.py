@@ -8,7 +8,7 @@ import numpy as np
 
 from streamer.alerts.rule import Records, Rule
 from streamer.alerts.timeline import Ageing, Timeline
-from streamer.arrays import Bools, Floats, Ints, firsts
+from streamer.arrays import Bools, Floats, Ints, numbered
 from streamer.config import Metric
 from streamer.engine.judge.alerting import Alerting
 from streamer.engine.judge.pending import Pending
@@ -187,8 +187,8 @@ def _log_evidence(rule: Rule, state: Records, statistics: Statistics, streams: I
 
 def _group(slot: Ints, step: Ints) -> tuple[Ints, Ints]:
     """Numbers the (slot, step) pairs in order. Returns each row's number, and a row for each number."""
-    order = np.lexsort((step, slot))
-    begins = firsts(slot[order]) | firsts(step[order])
-    group = np.empty(len(order), np.int64)
-    group[order] = np.cumsum(begins) - 1
-    return group, order[begins]
+    step_numbers, steps = numbered(step)
+    group, pairs = numbered(slot * len(steps) + step_numbers)
+    rows = np.empty(len(pairs), np.int64)
+    rows[group] = np.arange(len(group))
+    return group, rows
