@@ -60,10 +60,13 @@ class Change:
     def phases(self, state: Records) -> Ints:
         return np.where(state["firing"], FIRING, INACTIVE)
 
-    def log_evidence(self, state: Records, statistics: Statistics) -> Floats:
+    def gist(self, state: Records) -> Floats:
         """The odds of a change, which stand at the bar while the alert fires, and are never shown below 1."""
         odds = (state["odds"] @ np.array(detector.SHARES)).max(axis=1)
-        return np.log(np.where(state["firing"], self.bar, np.maximum(odds, 1.0)))
+        return np.where(state["firing"], self.bar, np.maximum(odds, 1.0))
+
+    def log_evidence(self, gist: Floats, statistics: Statistics) -> Floats:
+        return np.log(gist)
 
     @cached_property
     def family(self) -> Family:

@@ -48,5 +48,8 @@ class Rule(Protocol):
     def phases(self, state: Records) -> Ints:
         """Places in PHASE_NAMES."""
 
-    def log_evidence(self, state: Records, statistics: Statistics) -> Floats:
+    def gist(self, state: Records) -> Floats:
+        """All that `log_evidence` needs of each stream's state, as a copy."""
+
+    def log_evidence(self, gist: Floats, statistics: Statistics) -> Floats:
         """For summaries: what the rule compares with its bar. `statistics` are the stream's, in the model's units."""

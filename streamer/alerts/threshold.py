@@ -51,9 +51,11 @@ class Threshold:
     def phases(self, state: Records) -> Ints:
         return phases.phases(state)
 
-    def log_evidence(self, state: Records, statistics: Statistics) -> Floats:
-        discounted = self.dispersion.discounted(statistics, self.dispersion.latest(state))
-        return self.hypothesis.log_evidence(self.model, discounted)
+    def gist(self, state: Records) -> Floats:
+        return self.dispersion.latest(state).copy()
+
+    def log_evidence(self, gist: Floats, statistics: Statistics) -> Floats:
+        return self.hypothesis.log_evidence(self.model, self.dispersion.discounted(statistics, gist))
 
     def signal(self, noises: Floats, statistics: Statistics, at_upper: Statistics | None = None) -> Ints:
         """`noises` are the dispersion's. An improper posterior's NaN fails both comparisons, and decides nothing."""

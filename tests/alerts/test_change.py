@@ -193,9 +193,9 @@ def test_a_reset_forgets_the_evidence_and_keeps_the_noise():
     rule.advance(
         state, Timeline.build(Ageing(), 0, 50, steps * 0, steps, Counts(steps % 2 * 20.0 + 30, steps * 0 + 100.0))
     )
-    assert rule.log_evidence(state, Counts.zeros(1)) == pytest.approx(math.log(PROMISE))
+    assert rule.log_evidence(rule.gist(state), Counts.zeros(1)) == pytest.approx(math.log(PROMISE))
     learned = state["surplus"].copy()
     rule.reset(state)
     assert learned.any()
-    assert (rule.phases(state), rule.log_evidence(state, Counts.zeros(1))) == (0, 0)
+    assert (rule.phases(state), rule.log_evidence(rule.gist(state), Counts.zeros(1))) == (0, 0)
     np.testing.assert_array_equal(state["surplus"], learned)

@@ -46,6 +46,7 @@ class Reader:
         self.objects_read = 0
 
     def read(self, values: pa.Array) -> pa.RecordBatch:
+        values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
         columns = self._read_hopefully(values)
         if columns is None:
             columns = self._run(values, careful=True)

@@ -6,7 +6,7 @@ from itertools import compress, pairwise
 
 import numpy as np
 
-from streamer.alerts.rule import Records, Rule
+from streamer.alerts.rule import Rule
 from streamer.alerts.timeline import Ageing, Timeline
 from streamer.arrays import Bools, Floats, Ints, numbered
 from streamer.config import Metric
@@ -19,6 +19,7 @@ from streamer.engine.judge.streams import Streams
 from streamer.engine.judge.view import View
 from streamer.engine.log import Doubt, Rows, Tally
 from streamer.inference.statistics import Statistics
+from streamer.times import whole_steps
 
 _IDLE_SLOTS_TOLERATED = 10_000
 
@@ -34,7 +35,7 @@ class MetricJudge:
         family = metric.inference.statistics
         self._streams = Streams(family, {alert.name: alert.rule.state_dtype for alert in self.alerts})
         self.pending = Pending(metric.width)
-        silent_steps = -(-metric.expiry // step_length) if metric.expiry else None
+        silent_steps = whole_steps(metric.expiry, step_length) if metric.expiry else None
         self.roster = Roster(self._streams, len(metric.by), max(metric.max_streams // shard_count, 1), silent_steps)
 
     def add(self, tally: Tally, holds_shard: Bools, open_step: int | None) -> None:
@@ -135,7 +136,7 @@ class MetricJudge:
         statistics = self._ageing.in_model_units(
             self._ageing.after_silence(self._streams.statistics(is_stream), silence)
         )
-        states = {alert: self._streams.alert_state(alert.name)[is_stream] for alert in self.alerts}
+        states = {alert: self._streams.alert_state(alert.name) for alert in self.alerts}
         return View(
             self.name,
             self.metric,
@@ -144,8 +145,11 @@ class MetricJudge:
             table["observations"][is_stream],
             (table["changed"][is_stream] + 1) * self._step_length,
             statistics,
-            {alert.name: alert.rule.phases(state) for alert, state in states.items()},
-            {alert.name: partial(_log_evidence, alert.rule, state, statistics) for alert, state in states.items()},
+            {alert.name: alert.rule.phases(state)[is_stream] for alert, state in states.items()},
+            {
+                alert.name: partial(_log_evidence, alert.rule, alert.rule.gist(state)[is_stream], statistics)
+                for alert, state in states.items()
+            },
         )
 
     def save(self, shard: int) -> SavedMetric:
@@ -181,8 +185,8 @@ class MetricJudge:
         return kept
 
 
-def _log_evidence(rule: Rule, state: Records, statistics: Statistics, streams: Ints) -> Floats:
-    return rule.log_evidence(state[streams], statistics[streams])
+def _log_evidence(rule: Rule, gist: Floats, statistics: Statistics, streams: Ints) -> Floats:
+    return rule.log_evidence(gist[streams], statistics[streams])
 
 
 def _group(slot: Ints, step: Ints) -> tuple[Ints, Ints]:
