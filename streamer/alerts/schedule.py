@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Self
 from zoneinfo import ZoneInfo
 
-from streamer.times import SECOND
+from streamer.times import SECOND, whole_steps
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAY = "|".join(f"{day}|{day[:3]}" for day in _DAYS)
@@ -53,7 +53,10 @@ class Shift:
 def duty(shifts: Sequence[Shift], start: int, end: int, step_length: int) -> list[range]:
     """The runs of steps from `start` up to `end` that begin within a shift."""
     spans = (span for shift in shifts for span in shift.spans(start * step_length, end * step_length))
-    runs = (range(max(start, -(-opens // step_length)), min(end, -(-closes // step_length))) for opens, closes in spans)
+    runs = (
+        range(max(start, whole_steps(opens, step_length)), min(end, whole_steps(closes, step_length)))
+        for opens, closes in spans
+    )
     return [run for run in runs if run]
 
 
