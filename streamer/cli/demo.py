@@ -4,8 +4,9 @@ import asyncio
 import logging
 import tempfile
 from argparse import Namespace
-from contextlib import AsyncExitStack
+from functools import partial
 from importlib.resources import files
+from itertools import product
 from pathlib import Path
 
 import msgspec
@@ -15,20 +16,25 @@ from streamer.adapters.clock import now, pause
 from streamer.adapters.embedded.routes import embedded_routes
 from streamer.adapters.embedded.run import opened
 from streamer.adapters.embedded.service import Embedded
-from streamer.adapters.follower import compute
-from streamer.adapters.http.server import ListenError, serving
-from streamer.alerts import wording
+from streamer.adapters.http.server import serving
+from streamer.adapters.tasks import beside
+from streamer.adapters.worker import compute
 from streamer.cli.run import until_signalled, with_listen
+from streamer.cli.showing import showing
 from streamer.cli.tables import stream_name
 from streamer.config import Config, parse_config
-from streamer.engine.judge.judge import Judge
+from streamer.times import MINUTE, SECOND
 
-SERVICES = ("catalogue", "checkout", "search")
+MEDIAN_MILLISECONDS = {"catalogue": 35, "checkout": 120, "search": 60}
+REGIONS = ("eu", "us")
 REQUESTS_PER_SECOND = 200
-SECONDS = 30
-INCIDENT = range(6, 14)
-HEALTHY, BROKEN = 0.004, 0.1
+INCIDENT, REPEAT_SECONDS = range(10, 24), 120
+HEALTHY, BROKEN = 0.004, 0.08
 VISITORS_PER_SECOND, CONVERSION = 400, {"old": 0.10, "new": 0.13}
+_CUES = {
+    INCIDENT.start: f"a bad release makes {BROKEN:.0%} of checkout's requests fail in eu",
+    INCIDENT.stop: "it is rolled back",
+}
 
 
 def main(arguments: Namespace) -> None:
@@ -41,70 +47,57 @@ def main(arguments: Namespace) -> None:
 
 
 async def _serve(config: Config, stop: asyncio.Event, *, may_move: bool) -> None:
-    async with opened(config) as service, AsyncExitStack() as stack:
-        try:
-            url = await stack.enter_async_context(serving(service.status, embedded_routes(service)))
-        except ListenError:
-            if not may_move:
-                raise
-            service.status.config = with_listen(config, "127.0.0.1:0")
-            url = await stack.enter_async_context(serving(service.status, embedded_routes(service)))
-        print(f"For {SECONDS} seconds, three services take {REQUESTS_PER_SECOND} requests a second each.")
-        print(f"An A/B test of a new checkout page gets {VISITORS_PER_SECOND} visitors a second.")
-        print(f"Meanwhile, try {url}/api/v1/streams or {url}/metrics\n", flush=True)
-        await _play(service, stop)
+    async with opened(config) as service:
+        server = partial(serving, service.status, embedded_routes(service))
+        async with showing(service.status, server, may_move=may_move), beside(service.run(stop)) as running:
+            print(f"Three services take {REQUESTS_PER_SECOND} requests a second in each of two regions.")
+            print(f"An A/B test of a new checkout page gets {VISITORS_PER_SECOND} visitors a second.")
+            print(f"An incident begins in {INCIDENT.start} seconds, and every {REPEAT_SECONDS} after.\n", flush=True)
+            await _play(service, stop)
+            await running
 
 
 async def _play(service: Embedded, stop: asyncio.Event) -> None:
-    assert service.status.worker
-    judge, random, shown = service.status.worker.judge, np.random.default_rng(0), set[str]()
-    cues = {
-        INCIDENT.start: f"a bad release makes {BROKEN:.0%} of checkout's requests fail",
-        INCIDENT.stop: "it is rolled back",
-    }
-    for second in range(SECONDS):
-        if stop.is_set():
-            return
-        await service.take("requests", _one_second_of_traffic(random, is_broken=second in INCIDENT))
-        await service.take("clicks", _one_second_of_visits(random, second))
-        lines = [f"--- {cues[second]} ---"] if second in cues else []
-        for alert in await compute(judge.latest_alerts):
+    judge, random, shown = await service.status.whole(), np.random.default_rng(0), set[str]()
+    second, time = 0, 0
+    while not stop.is_set():
+        # A short stall is made up for, but not a laptop's sleep.
+        time = time + SECOND if now() - time < MINUTE else now() // SECOND * SECOND
+        await pause(stop, (time - now()) / SECOND)
+        await service.take("requests", _requests(random, time, is_broken=second % REPEAT_SECONDS in INCIDENT))
+        await service.take("clicks", _visits(random, time))
+        alerts = await compute(judge.latest_alerts)
+        lines = [f"--- {cue} ---"] if (cue := _CUES.get(second % REPEAT_SECONDS)) else []
+        for alert in alerts:
             if alert["id"] not in shown:
-                shown.add(alert["id"])
                 news = f"TEST {alert['alert']}" if "experiment" in alert else f"ALERT {alert['alert']} {alert['state']}"
                 lines.append(f"{news} on {stream_name(alert)}: {alert['explanation']}")
-        if second and second % 2 == 0:
-            lines.append(await compute(lambda: _error_rates(judge)))
         for line in lines:
             print(f"{second:3}s  {line}", flush=True)
-        await pause(stop, 1)
+        second, shown = second + 1, {alert["id"] for alert in alerts}
 
 
-def _one_second_of_traffic(random: np.random.Generator, *, is_broken: bool) -> bytes:
-    events, time = [], now()
-    for service in SERVICES:
-        failed = random.random(REQUESTS_PER_SECOND) < (BROKEN if is_broken and service == "checkout" else HEALTHY)
-        durations = random.lognormal(3.5, 0.5, REQUESTS_PER_SECOND).round(1)
+def _requests(random: np.random.Generator, time: int, *, is_broken: bool) -> bytes:
+    events: list[dict[str, object]] = []
+    for (service, median), region in product(MEDIAN_MILLISECONDS.items(), REGIONS):
+        is_hit = is_broken and (service, region) == ("checkout", "eu")
+        statuses = np.where(random.random(REQUESTS_PER_SECOND) < (BROKEN if is_hit else HEALTHY), 503, 200)
+        durations = random.lognormal(np.log(median * (1.5 if is_hit else 1)), 0.5, REQUESTS_PER_SECOND).round(1)
         events += [
-            {"ts": time, "service": service, "status": 503 if has_failed else 200, "duration_ms": duration}
-            for has_failed, duration in zip(failed.tolist(), durations.tolist(), strict=True)
+            {"ts": time, "service": service, "region": region, "status": status, "duration_ms": duration}
+            for status, duration in zip(statuses.tolist(), durations.tolist(), strict=True)
         ]
+        if is_hit:
+            # So that there are rejected events to look at.
+            events[-1]["duration_ms"] = "timeout"
     return msgspec.json.Encoder().encode_lines(events)
 
 
-def _one_second_of_visits(random: np.random.Generator, second: int) -> bytes:
-    events, time = [], now()
+def _visits(random: np.random.Generator, time: int) -> bytes:
+    events = []
     for number, page in enumerate(random.choice(list(CONVERSION), VISITORS_PER_SECOND).tolist()):
-        visit = {"ts": time, "user": f"{second}-{number}"}
+        visit = {"ts": time, "user": f"{time}-{number}"}
         events.append(visit | {"event": "viewed", "page": page})
         if random.random() < CONVERSION[page]:
             events.append(visit | {"event": "ordered"})
     return msgspec.json.Encoder().encode_lines(events)
-
-
-def _error_rates(judge: Judge) -> str:
-    summaries = [
-        each for view in judge.views() if view.name == "errors" for each in view.summaries(view.in_label_order())
-    ]
-    rates = (f"{each['labels']['service']} {wording.figure(each['estimate'], 'proportion', 2):6}" for each in summaries)
-    return "errors: " + "  ".join(rates).rstrip()

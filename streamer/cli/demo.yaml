@@ -1,22 +1,23 @@
 name: demo
 sources:
-  requests: {time: ts, grace: 500ms}
-  clicks: {time: ts, grace: 500ms}
+  requests: {time: ts, grace: 0}
+  clicks: {time: ts, grace: 0}
 metrics:
   errors:
     source: requests
-    by: [service]
+    by: [service, region]
     model: proportion
     value: status >= 500
-    half_life: 2s
+    prior: {alpha: 1, beta: 50}
+    half_life: 3s
     alerts:
       spike: proportion > 2%
   latency:
     source: requests
     by: [service]
-    model: normal
+    model: lognormal
     value: duration_ms
-    half_life: 2s
+    half_life: 3s
 experiments:
   checkout_page:
     source: clicks

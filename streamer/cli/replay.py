@@ -14,7 +14,7 @@ from streamer.cli.inputs import Bars, files_by_source
 from streamer.cli.tables import print_tables
 from streamer.config import Config
 from streamer.engine.judge.records import Record
-from streamer.errors import StreamerError
+from streamer.errors import StreamerError, UsageError
 
 log = logging.getLogger(__name__)
 
@@ -22,11 +22,23 @@ log = logging.getLogger(__name__)
 def main(arguments: Namespace) -> None:
     config = load_config(arguments.config)
     files = files_by_source(config, arguments.files)
-    replay = Replay(config, files)
+    if arguments.listen and not arguments.serve:
+        raise UsageError("--listen is for --serve")
+    if not arguments.serve:
+        return _print(config, Replay(config, files), files, as_json=arguments.json)
+    # The server takes a while to load, and a plain replay should not wait for it.
+    from streamer.cli.replay_page import record_and_serve
+
+    return record_and_serve(
+        config, files, arguments.listen, lambda replay: _print(config, replay, files, as_json=arguments.json)
+    )
+
+
+def _print(config: Config, replay: Replay, files: dict[str, list[str]], *, as_json: bool) -> None:
     # Lines that are printed as they come would tear a bar on the same terminal.
-    with closing(Bars(is_wanted=not (arguments.json and sys.stdout.isatty()))) as bars:
+    with closing(Bars(is_wanted=not (as_json and sys.stdout.isatty()))) as bars:
         records = _records(config, replay, files, bars)
-        if arguments.json:
+        if as_json:
             sys.stdout.buffer.writelines(msgspec.json.encode(record) + b"\n" for record in records)
         else:
             print_tables(config, records)
