@@ -28,7 +28,7 @@ from streamer.times import MINUTE, SECOND
 MEDIAN_MILLISECONDS = {"catalogue": 35, "checkout": 120, "search": 60}
 REGIONS = ("eu", "us")
 REQUESTS_PER_SECOND = 200
-INCIDENT, REPEAT_SECONDS = range(10, 24), 120
+INCIDENT, REPEAT_SECONDS = range(10, 32), 120
 HEALTHY, BROKEN = 0.004, 0.08
 VISITORS_PER_SECOND, CONVERSION = 400, {"old": 0.10, "new": 0.13}
 _CUES = {

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamer.arrays import Bools, Floats, Ints
 from streamer.experiments.block import Block, Table
-from streamer.experiments.report import measure_figures, record
+from streamer.experiments.report import measure_figures, measure_statistics, record
 from streamer.experiments.settings import Settings
 from streamer.experiments.state import State
 from streamer.experiments.verdicts.claims import claims, evidence_bar
@@ -26,6 +26,7 @@ from streamer.experiments.verdicts.decisions import (
 )
 from streamer.experiments.verdicts.traffic import is_mismatched
 from streamer.inference.conjugate_model import quietly
+from streamer.inference.statistics import Statistics
 
 _CELLS_AT_ONCE = 16_384
 """Steps times arms. This bounds the memory in use."""
@@ -65,6 +66,12 @@ class Experiment:
     def record(self, at: Change | None = None) -> dict[str, Any]:
         """The fields of an experiment record from `verdict` on: now, or at the step of a change."""
         return record(self.settings, self._state if at is None else at.state)
+
+    @quietly
+    def goal_statistics(self) -> dict[str, Statistics]:
+        """A copy for each arm, as the figures take them."""
+        statistics = measure_statistics(self.settings, self._state, 0)
+        return {arm: statistics[np.array([place])] for place, arm in enumerate(self._state.arms)}
 
     @property
     def due_step(self) -> int | None:

@@ -14,6 +14,7 @@ from streamer.experiments.verdicts.claims import evidence_bar
 from streamer.experiments.verdicts.decisions import DECISIONS, INVALID, UNDECIDED, VERDICTS, WORSE
 from streamer.experiments.verdicts.forecast import growth_needed
 from streamer.inference.conjugate_model import quietly
+from streamer.inference.statistics import Statistics
 
 _LEAST_OVERLAP = 0.05
 """Below this the arms ran one after the other, and the little that they shared cannot stand for them."""
@@ -40,10 +41,15 @@ def record(settings: Settings, state: State) -> dict[str, Any]:
     return fields | {"explanation": explain(settings, fields, situation)}
 
 
+def measure_statistics(settings: Settings, state: State, place: int) -> Statistics:
+    """What the figures rest on, with a slot for each arm."""
+    measure, ledger = settings.measures[place], state.ledgers[place]
+    return ledger.like_for_like(measure) if _is_adjusted(settings, state) else ledger.plain(measure)
+
+
 def measure_figures(settings: Settings, state: State, place: int) -> tuple[Figures, Ints]:
     """The figures, and the places of their arms. An arm with no data has none: its prior would often look best."""
-    measure, ledger = settings.measures[place], state.ledgers[place]
-    statistics = ledger.like_for_like(measure) if _is_adjusted(settings, state) else ledger.plain(measure)
+    measure, statistics = settings.measures[place], measure_statistics(settings, state, place)
     arms = np.flatnonzero(statistics.has_evidence)
     return Figures(measure.model, statistics[arms[None]], measure.better, settings.interval_level), arms
 

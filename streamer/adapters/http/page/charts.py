@@ -17,4 +17,4 @@ def band(view: View, series: Series, quantity: str) -> Record:
 def belief(view: View, stream: Ints, quantity: str) -> Record | None:
     hypotheses = [alert.hypothesis for alert in view.metric.alerts.values() if alert.hypothesis.quantity == quantity]
     limits = [limit for each in hypotheses for limit in (each.lower, each.upper)]
-    return curves(view.metric.inference, quantity, {"posterior": view.statistics[stream]}, limits)
+    return curves(view.metric.inference, quantity, {"posterior": view.statistics[stream]}, limits, with_prior=True)

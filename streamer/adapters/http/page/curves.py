@@ -22,13 +22,14 @@ _MOST_WIDTHS = 4
 
 @quietly
 def curves(
-    model: Model[Any], quantity: str, statistics: Mapping[str, Statistics], limits: Sequence[float] = ()
+    model: Model[Any], quantity: str, statistics: Mapping[str, Statistics], limits: Sequence[float] = (), *, with_prior: bool
 ) -> Record | None:
     """Densities over one `x`, for statistics of one slot each. An improper law has none."""
     model = cast(ConjugateModel[Any], model)
     laws = {name: model.posterior(each).flattened((1,)) for name, each in statistics.items()}
     posteriors = {name: bayes.marginal(model.family, law, quantity) for name, law in laws.items() if law.proper.all()}
-    prior = bayes.marginal(model.family, model.prior, quantity).flattened(()) if model.prior.proper.all() else None
+    has_prior = with_prior and model.prior.proper.all()
+    prior = bayes.marginal(model.family, model.prior, quantity).flattened(()) if has_prior else None
     if not posteriors:
         return None
     if isinstance(prior, Discrete):

@@ -103,7 +103,7 @@ class PageData:
         judge = await self._judge()
 
         def gather() -> dict[int, tuple[View, Series]]:
-            gathered = {}
+            gathered: dict[int, tuple[View, Series]] = {}
             for view in judge.views():
                 rows = [row for row, each in enumerate(wanted) if each.metric == view.name]
                 found = _find(view, [wanted[row].labels for row in rows]) if rows else {}
@@ -131,7 +131,7 @@ class PageData:
             with_data = {arm: each for arm, each in statistics.items() if each.has_evidence.all()}
             return {
                 "record": record,
-                "curves": curves(model, model.quantities[0], with_data),
+                "curves": curves(model, model.quantities[0], with_data, with_prior=False),
                 "alerts": self._alerts_on(judge, name, labels),
             }
 
@@ -175,6 +175,8 @@ def _key(counting: Counting, labels: Mapping[str, str]) -> str:
 def _find(view: View, label_sets: list[dict[str, str]]) -> dict[int, int]:
     """The stream of each label set that has one. An overflow stream's key ends in a separator."""
     places = {
-        _key(view.metric, labels) + end: place for place, labels in enumerate(label_sets) for end in ("", LABEL_SEPARATOR)
+        _key(view.metric, labels) + end: place
+        for place, labels in enumerate(label_sets)
+        for end in ("", LABEL_SEPARATOR)
     }
     return {places[key]: stream for stream, key in enumerate(view.keys) if key in places}

@@ -85,8 +85,12 @@ class History:
             self._tracks = {_identity(view): self._track(view) for view in views}
         for view in views:
             self._track(view).sample(view, judge.clocks[str(view.metric.source)].step_length)
-            while self.size > self._budget.size:
-                max(self._reels(), key=attrgetter("size")).thin()
+        reels, excess = self._reels(), self.size - self._budget.size
+        while excess > 0:
+            largest = max(reels, key=attrgetter("size"))
+            before = largest.size
+            largest.thin()
+            excess -= before - largest.size
 
     def watch_alerts(self, latest: list[Record]) -> None:
         """Keeps those that the judge has replaced since the last call."""

@@ -107,6 +107,9 @@ class ExperimentJudge:
             record["explanation"] += f" The figures no longer bear out the decision on {', '.join(outgrown)}."
         return record
 
+    def goal_statistics(self, key: str) -> dict[str, Statistics]:
+        return self._tests[key].goal_statistics()
+
     def save(self) -> SavedExperiment:
         return SavedExperiment(
             str(self.config.source),

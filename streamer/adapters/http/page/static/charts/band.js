@@ -16,11 +16,14 @@ const TICKS = [
   [0.001, "{mm}:{ss}.{fff}", null, null, null, null, null, null, 1],
 ];
 
-/** From each incident's onset to its end. A resolution repeats the onset of its firing. */
+/** From each incident's onset to its end. `alerts` are newest first, and a resolution repeats the onset of its firing. */
 function incidents(alerts) {
   const ends = new Map();
-  for (const { alert, onset, state, time } of alerts.toReversed()) {
-    ends.set(`${alert} ${onset}`, [seconds(onset), state === "firing" ? Infinity : seconds(time)]);
+  for (const record of alerts.toReversed()) {
+    const { alert, onset, state, time } = record;
+    // The resolution of an earlier firing may have come and gone between two samples.
+    const goesOn = state === "firing" && record === alerts.find((each) => each.alert === alert);
+    ends.set(`${alert} ${onset}`, [seconds(onset), goesOn ? Infinity : seconds(time)]);
   }
   return [...ends.values()];
 }
@@ -30,7 +33,8 @@ function shade(plot, [start, end]) {
   if (end < min || start > max) return;
   const [left, right] = [Math.max(start, min), Math.min(end, max)].map((at) => plot.valToPos(at, "x", true));
   plot.ctx.save();
-  plot.ctx.fillStyle = faint("bad");
+  plot.ctx.fillStyle = colour("bad");
+  plot.ctx.globalAlpha = 0.1;
   plot.ctx.fillRect(left, plot.bbox.top, Math.max(right - left, 2 * uPlot.pxRatio), plot.bbox.height);
   plot.ctx.restore();
 }
@@ -48,7 +52,8 @@ export function BandChart({ band, quantity, level, limits, alerts, source }) {
   const marks = useRef();
   marks.current = { limits, spans: incidents(alerts) };
   const rows = source?.rows_per_second;
-  const edge = { width: 0, points: { show: false } };
+  const edge = { width: 0, pxAlign: 0, points: { show: false } };
+  const line = { stroke: () => colour("accent"), width: 2, pxAlign: 0, points: { show: (plot) => plot.data[0].length < 3 } };
   const options = {
     tzDate: (at) => uPlot.tzDate(new Date(at * 1000), "Etc/UTC"),
     padding: [12, 28, 0, 0],
@@ -63,7 +68,7 @@ export function BandChart({ band, quantity, level, limits, alerts, source }) {
         size: (_, texts) => 16 + 7 * Math.max(3, ...(texts ?? []).map((text) => text.length)),
       }),
     ],
-    series: [{}, edge, edge, { stroke: () => colour("accent"), width: 2, points: { show: (plot) => plot.data[0].length < 3 } }],
+    series: [{}, edge, edge, line],
     bands: [{ series: [1, 2], fill: () => faint("accent") }],
     hooks: {
       drawClear: [(plot) => marks.current.spans.forEach((span) => shade(plot, span))],

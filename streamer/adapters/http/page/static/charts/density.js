@@ -19,7 +19,7 @@ function tallest([x, ...curves]) {
 
 export function DensityChart({ curves, quantity, toneOf = () => "accent", limits = [], withPrior = true }) {
   const lines = curves ? curves.posteriors.map((each) => ({ ...each, tone: toneOf(each.name) })) : [];
-  if (withPrior && curves?.prior) lines.unshift({ name: "prior", y: curves.prior, tone: "muted", isPrior: true });
+  if (curves?.prior) lines.unshift({ name: "prior", y: curves.prior, tone: "muted", isPrior: true });
   const data = useMemo(() => curves && [curves.x, ...lines.map((line) => line.y)], [curves]);
   if (!curves) return html`<${Empty}>There is no proper posterior yet.<//>`;
 
@@ -29,6 +29,7 @@ export function DensityChart({ curves, quantity, toneOf = () => "accent", limits
     fill: isPrior && !isDiscrete ? undefined : () => faint(tone),
     dash: isPrior && !isDiscrete ? [6, 5] : undefined,
     width: 2,
+    pxAlign: 0,
     points: { show: false },
     ...(isDiscrete && { paths: uPlot.paths.bars({ size: [0.35, 24], align: isPrior ? -1 : 1 }) }),
   }));

@@ -1,4 +1,5 @@
 // A band small enough for a row of a table.
+import { figure } from "../format.js";
 import { html } from "../html.js";
 import { useOutline } from "../outline.js";
 import { usePoll } from "../polling.js";
@@ -14,10 +15,14 @@ export function useTrends(records) {
   const { data, body } = usePoll(wanted.length ? "page/trends" : null, { body: JSON.stringify(wanted), everyMs: 2000 });
   // The answer may be for the rows of a moment ago.
   const bands = new Map(data && JSON.parse(body).map((stream, row) => [linkTo(stream), data[row]]));
-  return (record, tone) => {
-    const { alerts = [], quantities } = outline.metric(record.metric) ?? {};
+  return (record, tone, { withFigure } = {}) => {
+    const { alerts = [], quantities = [] } = outline.metric(record.metric) ?? {};
     const limits = alerts.filter((alert) => alert.quantity === quantities[0]).flatMap((alert) => alert.limits);
-    return html`<${Trend} band=${bands.get(linkTo(record))} limits=${limits} tone=${tone} />`;
+    const band = bands.get(linkTo(record));
+    const trend = html`<${Trend} band=${band} limits=${limits} tone=${tone} />`;
+    if (!withFigure) return trend;
+    const latest = band && html`<p><b>${figure(band.mean.at(-1), quantities[0])}</b> <span class="note">now</span></p>`;
+    return html`<div class="latest">${trend}${latest}</div>`;
   };
 }
 

@@ -1,6 +1,6 @@
 // The alerts that fire now, and the log of their changes.
 import { useTrends } from "../charts/trend.js";
-import { count, counted, duration, moment, seconds } from "../format.js";
+import { count, counted, duration, moment, seconds, words } from "../format.js";
 import { html } from "../html.js";
 import { useOutline } from "../outline.js";
 import { Badge, Empty, NameLink, offsetOf, Pager, Section, Waiting } from "../parts.js";
@@ -34,7 +34,7 @@ export function Firing({ answer: { data, error, now }, more }) {
                   <p>${alert.explanation}</p>
                   ${Object.entries(alert.annotations).map(([name, text]) => html`<p class="note">${name}: ${text}</p>`)}
                 </div>
-                ${trend(alert, "bad")}
+                ${trend(alert, "bad", { withFigure: true })}
               </li>
             `)}
           </ul>
@@ -52,7 +52,7 @@ export function AlertLog({ alerts, withNames = true }) {
         <li key=${alert.id}>
           <p class="line">
             ${alert.experiment
-              ? html`<${Badge} state=${alert.alert} />`
+              ? html`<${Badge} state=${alert.alert}>${!withNames && alert.labels.arm} ${words(alert.alert)}<//>`
               : html`<${Badge} state=${alert.state}>${alert.alert} ${alert.state === "firing" ? "fired" : "resolved"}<//>`}
             ${withNames && html`<${NameLink} record=${alert} />`}
             <time class="note last" datetime=${alert.time}>${moment(seconds(alert.time), sourceOf(alert.metric))}</time>

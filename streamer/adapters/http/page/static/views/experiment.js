@@ -9,7 +9,7 @@ import { Name, Section, Settings, Table, toneOf, Waiting } from "../parts.js";
 import { usePoll } from "../polling.js";
 import { withQuery } from "../router.js";
 import { AlertLog } from "./alerts.js";
-import { verdictOf } from "./experiments.js";
+import { reasonsOf, verdictOf } from "./experiments.js";
 
 const ARM_TONES = ["accent", "arm-2", "arm-3", "arm-4", "arm-5"];
 
@@ -54,7 +54,7 @@ export function Experiment({ query }) {
     ${error && html`<p class="card warn" role="alert">These figures are old: ${error}.</p>`}
     <section class="card verdict ${toneOf(record.verdict)}" aria-label="Verdict">
       <h2>${verdictOf(record)}</h2>
-      <p>${record.explanation}</p>
+      <p>${reasonsOf(record)}</p>
     </section>
     <div class="columns">
       <${Section} title="Posteriors" aside=${note(`${experiment.goal.better} is better`)}>

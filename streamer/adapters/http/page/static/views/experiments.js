@@ -16,7 +16,13 @@ export const verdictOf = ({ verdict, winner, ended }) =>
     undecided: ended ? "Ended with no winner" : "Too early to say",
   })[verdict];
 
-export const subjectsOf = (record) => Object.values(record.arms).reduce((sum, arm) => sum + arm.observations, 0);
+/** Without its first sentence, where that says what the headline does. */
+export function reasonsOf(record) {
+  const lead = ["Undecided. ", `${verdictOf(record)}. `].find((each) => record.explanation.startsWith(each));
+  return record.explanation.slice(lead?.length);
+}
+
+const subjectsOf = (record) => Object.values(record.arms).reduce((sum, arm) => sum + arm.observations, 0);
 
 const Cards = ({ records }) => html`
   <ul class="cards">
@@ -27,7 +33,7 @@ const Cards = ({ records }) => html`
             <${NameLink} record=${record} /><${Badge} state=${record.verdict}>${verdictOf(record)}<//>
             <span class="note">${counted(subjectsOf(record), "subject")}</span>
           </p>
-          <p>${record.explanation}</p>
+          <p>${reasonsOf(record)}</p>
         </div>
         <div><${Lifts} record=${record} /></div>
       </li>

@@ -11,7 +11,8 @@ import { AlertLog } from "./alerts.js";
 
 function law({ family, ...parameters }) {
   const numbers = Object.entries(parameters).filter(([, value]) => typeof value === "number");
-  return [words(family), ...numbers.map(([name, value]) => `${name} ${figure(value, "", 4, 1)}`)].join(", ");
+  const text = numbers.map(([name, value]) => `${name} ${figure(value, "", 4, 1)}`).join(", ");
+  return text ? `${words(family)}(${text})` : words(family);
 }
 
 export function Stream({ query }) {

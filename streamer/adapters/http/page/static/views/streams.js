@@ -72,7 +72,7 @@ function Row({ summary, trend }) {
 
 export function Streams({ query }) {
   const { metrics, is_embedded: isEmbedded, is_recording: isRecording, sources } = useOutline();
-  const { q, metric, sort = "-state" } = query;
+  const { q, metric, sort = "state" } = query;
   const offset = offsetOf(query);
   const { data, error } = usePoll(withQuery("api/v1/streams", { q, metric, sort, offset, limit: ROWS }));
   const trend = useTrends(data?.items ?? []);
@@ -94,7 +94,7 @@ export function Streams({ query }) {
     <${Column} title="Estimate" first="-estimate" sort=${sort} kind="number" />
     <th class="number wide">Credible interval</th>
     <${Column} title="Events" first="-observations" sort=${sort} kind="number wide" />
-    <${Column} title="Alerts" first="-state" sort=${sort} />
+    <${Column} title="Alerts" first="state" sort=${sort} />
   `;
   const wayIn = isEmbedded && !isRecording && html` POST JSON Lines to <code>api/v1/events/${sources[0].name}</code>.`;
   return html`
