@@ -9,6 +9,7 @@ from contextlib import closing
 import msgspec
 
 from streamer.adapters.config_file import load_config
+from streamer.adapters.files.lookalikes import noting_lookalikes
 from streamer.adapters.files.replay import Replay, wanted_by
 from streamer.cli.inputs import Bars, files_by_source
 from streamer.cli.tables import print_tables
@@ -53,4 +54,4 @@ def _records(config: Config, replay: Replay, files: dict[str, list[str]], bars: 
         counters = replay.counters[source]
         events, rejected, late = (f"{count:,}" for count in (counters.events, counters.rejected, counters.late))
         log.info("%s: %s events, %s rejected; %s would be late live", source, events, rejected, late)
-    yield from replay.summaries()
+    yield from noting_lookalikes(replay.summaries())

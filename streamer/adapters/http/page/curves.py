@@ -22,7 +22,12 @@ _MOST_WIDTHS = 4
 
 @quietly
 def curves(
-    model: Model[Any], quantity: str, statistics: Mapping[str, Statistics], limits: Sequence[float] = (), *, with_prior: bool
+    model: Model[Any],
+    quantity: str,
+    statistics: Mapping[str, Statistics],
+    limits: Sequence[float] = (),
+    *,
+    with_prior: bool,
 ) -> Record | None:
     """Densities over one `x`, for statistics of one slot each. An improper law has none."""
     model = cast(ConjugateModel[Any], model)

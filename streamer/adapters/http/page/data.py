@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 from aiohttp import web
 
+from streamer.adapters.follower import compute
 from streamer.adapters.http.page import charts
 from streamer.adapters.http.page.curves import curves
 from streamer.adapters.http.page.history import History, Series
@@ -16,7 +17,6 @@ from streamer.adapters.http.page.outline import outline
 from streamer.adapters.http.page.sampler import Sampler
 from streamer.adapters.http.replies import LABEL, Paging, RefusalError, body_of, choice, reply
 from streamer.adapters.status import Status
-from streamer.adapters.worker import compute
 from streamer.config.metrics import Counting
 from streamer.engine.judge.judge import Judge
 from streamer.engine.judge.records import Record
