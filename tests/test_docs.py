@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from streamer.adapters.http.prometheus import SERIES
 from streamer.config import Alert, Config, Experiment, Metric, Source, parse_config
+from tests import references
 from tests.servers.processes import ROOT
 from tests.servers.service import Service, streamer
 
@@ -46,7 +46,7 @@ def test_commands_print_what_the_manual_shows(text, service):
 @pytest.mark.parametrize("text", blocks("yaml"))
 def test_configs_in_the_manual_are_valid(text):
     whole = text if "sources:" in text else "sources: {events: {time: ts}}\n" + text
-    assert parse_config(whole, {}).used_sources
+    assert parse_config(whole, dict.fromkeys(re.findall(r"\$\{(\w+)", text), "0123456789abcdef")).used_sources
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda path: path.name)
@@ -77,8 +77,8 @@ def test_every_key_is_in_the_manual(section, page):
     assert {field.alias or name for name, field in section.model_fields.items()} <= named
 
 
-def test_every_series_is_in_the_manual():
-    assert set(re.findall(r"`(streamer_\w+)`", (ROOT / "docs/outputs.md").read_text())) == set(SERIES)
+def test_the_generated_references_are_current():
+    assert references.PAGE.read_text() == references.current_page(), "run `python -m tests.references`"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

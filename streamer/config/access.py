@@ -35,8 +35,14 @@ Token = Annotated[SecretStr, AfterValidator(_token)]
 
 class Access(Section):
     listen: values.Listen = values.Address("127.0.0.1", 9464)
+    """Where to serve HTTP. Port 0 picks a free one"""
     public_url: Annotated[str, AfterValidator(_public_url)] | None = None
+    """Where people reach the page, for the links in alerts. By default, the `listen` address"""
     allowed_hosts: Annotated[list[Annotated[str, AfterValidator(_host_pattern)]], BeforeValidator(values.as_list)] = []
+    """Further host names under which the service answers without a token, such as `*.example.org`"""
     write_token: Token | None = None
+    """What senders of events must give. Off loopback, the embedded service takes in no events without one"""
     read_token: Token | None = None
+    """What readers of the page, the API and `/metrics` must give"""
     max_series: int = Field(default=100_000, ge=0)
+    """The most Prometheus series that one worker shows for streams and experiments"""

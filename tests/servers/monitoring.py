@@ -37,9 +37,10 @@ class _Server:
 
 
 class Prometheus(_Server):
-    def __init__(self, directory, targets):
-        job = {"job_name": "streamer", "scrape_interval": "1s", "static_configs": [{"targets": targets}]}
-        super().__init__(directory, [program("prometheus"), "--storage.tsdb.path=data"], {"scrape_configs": [job]})
+    def __init__(self, directory, targets, **settings):
+        job = {"job_name": "bayes-streamer", "scrape_interval": "1s", "static_configs": [{"targets": targets}]}
+        config = {"scrape_configs": [job | settings]}
+        super().__init__(directory, [program("prometheus"), "--storage.tsdb.path=data"], config)
 
     def query(self, expression):
         return json.loads(self.get("/api/v1/query?query=" + urllib.parse.quote(expression)))["data"]["result"]

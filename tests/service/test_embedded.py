@@ -5,13 +5,12 @@ import http.client
 import json
 import resource
 import signal
-import subprocess
 import threading
 import time
 
 import pytest
 
-from tests.servers.processes import eventually, program
+from tests.servers.processes import eventually
 from tests.servers.service import Service, streamer
 
 EVENTS = "/api/v1/events/s"
@@ -94,14 +93,6 @@ def test_its_own_downtime_is_no_drop_in_traffic(write_config):
         assert (service.items("alerts/history"), observations(service) > 20_000) == ([], True)
 
 
-def test_a_long_scrape_comes_in_pieces_that_make_one_valid_whole(service):
-    service.request(EVENTS, lines(*({"k": number, "bad": False} for number in range(25_000))))
-    eventually(lambda: service.items("streams?label.k=7"))
-    text = service.request("/metrics")[1]
-    assert (text.count(b"\nstreamer_estimate{"), text.count(b"# TYPE streamer_estimate ")) == (25_000, 1)
-    subprocess.run([program("promtool"), "check", "metrics"], input=text, check=True)
-
-
 def test_streams_and_alerts_are_filtered_and_paged(service):
     service.request(
         EVENTS, lines(*({"k": f"k{number:02}", "bad": number == 7} for number in range(25) for _ in range(9)))
@@ -131,10 +122,16 @@ def test_refusals_name_their_cause_and_count_nothing(service):
         (404, "use s", "/api/v1/events/other", event, {}),
         (413, "32 MiB", EVENTS, gzip.compress(b" " * (200 << 20), 1), {"Content-Encoding": "gzip"}),
         (400, "Content-Encoding", EVENTS, event, {"Content-Encoding": "gzip"}),
+        (400, "cut short", EVENTS, gzip.compress(event * 1000)[:-9], {"Content-Encoding": "gzip"}),
+        (415, "must be one of", EVENTS, event, {"Content-Encoding": "br"}),
+        (413, "1 MiB", "/api/v1/flagger/rollout", b" " * (2 << 20), {}),
         (403, "another site", EVENTS, event, {"Origin": "https://example.org"}),
         (403, "loopback", "/api/v1/streams", None, {"Host": "example.org"}),
         (400, "limit must be", "/api/v1/streams?limit=-1", None, {}),
         (400, "unknown parameter", "/api/v1/streams?metrc=m", None, {}),
+        (400, "more than once", "/api/v1/streams?metric=m&metric=n", None, {}),
+        (400, "sort must be one of name, -name", "/api/v1/streams?sort=size", None, {}),
+        (400, "firing, resolved", "/api/v1/alerts?state=fired", None, {}),
         (405, "Method Not Allowed", EVENTS, None, {}),
     ]:
         status, reply = service.request(path, body, headers)

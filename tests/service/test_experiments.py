@@ -112,7 +112,7 @@ def test_gates_promote_roll_back_or_wait(service):
     assert [each["labels"]["rollout"] for each in service.items("experiments?limit=2")] == ["bad", "edge", "good"]
     assert {each["alert"] for each in service.items("alerts?label.rollout=bad")} == {"worse", "winner"}
     metrics = service.request("/metrics")[1]
-    assert b'streamer_experiment_probability_best{arm="stable",experiment="canary",rollout="bad"} 1.0' in metrics
+    assert b'streamer_experiment_probability_best{rollout="bad",experiment="canary",arm="stable"} 1\n' in metrics
     subprocess.run([program("promtool"), "check", "metrics"], input=metrics, check=True)
 
 

@@ -7,18 +7,21 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from streamer.adapters.embedded.service import Embedded
+from streamer.adapters.http.bodies import MAX_EVENTS_BYTES, Bodies
 from streamer.adapters.http.guard import EVENTS
-from streamer.adapters.http.replies import Paging, RefusalError, body_of, reply
+from streamer.adapters.http.replies import Paging, RefusalError, reply
 
 
 def embedded_routes(service: Embedded) -> list[web.RouteDef]:
+    bodies = Bodies(MAX_EVENTS_BYTES)
+
     async def take_events(request: web.Request) -> web.Response:
         source = request.match_info["source"]
         if source not in service.status.feeds:
             raise RefusalError(404, f"nothing reads a source {source!r}; use {', '.join(service.status.feeds)}")
-        body = await body_of(request)
         try:
-            return reply(await service.take(source, body))
+            async with bodies.read(request) as body:
+                return reply(await service.take(source, body))
         except sqlite3.Error as error:
             raise RefusalError(503, f"nothing was counted, because the state file cannot be written: {error}") from None
 

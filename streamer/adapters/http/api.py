@@ -25,6 +25,7 @@ class Api:
             web.get("/api/v1/streams", self.streams),
             web.get("/api/v1/alerts", self.alerts),
             web.get("/api/v1/sources", self.sources),
+            web.get("/api/v1/rejected", self.rejections),
         ]
 
     async def streams(self, request: web.Request) -> web.Response:
@@ -44,9 +45,19 @@ class Api:
         return paging.reply_from(await asyncio.to_thread(_firing_first, records, request.query))
 
     async def sources(self, request: web.Request) -> web.Response:
-        paging, judge = Paging.of(request), await self._status.whole()
+        paging, judge = Paging.of(request), await self._any_judge()
         lag = self._status.vitals().lag_events
         return paging.reply_from(await compute(lambda: self._sources(judge, lag)))
+
+    async def rejections(self, request: web.Request) -> web.Response:
+        paging, judge = Paging.of(request), await self._any_judge()
+        if not await compute(lambda: judge.reports_on_sources):
+            judge = await self._status.whole()
+        return paging.reply_from(await compute(lambda: list(reversed(judge.recent_rejections))))
+
+    async def _any_judge(self) -> Judge:
+        """For what every worker knows of the sources. Asking for the whole may restore every shard."""
+        return self._status.worker.judge if self._status.worker else await self._status.whole()
 
     def _filters(self) -> list[str]:
         config = self._status.config

@@ -7,7 +7,8 @@ from aiohttp import web
 
 from streamer.adapters.clock import now
 from streamer.adapters.follower import compute, experiment_records
-from streamer.adapters.http.replies import Paging, RefusalError, body_of, label_filters, matches, refuse_repeats, reply
+from streamer.adapters.http.bodies import Bodies
+from streamer.adapters.http.replies import Paging, RefusalError, label_filters, matches, refuse_repeats, reply
 from streamer.adapters.status import Status
 from streamer.engine.judge.experiments.records import gate
 from streamer.engine.judge.judge import Judge
@@ -17,6 +18,8 @@ from streamer.times import MINUTE, format_time
 
 STALE_AFTER = 2 * MINUTE
 """Beyond the source's own step, grace and idle."""
+
+_MAX_CALL_BYTES = 1 << 20
 
 # When each of Flagger's hooks gets a yes.
 _HOOKS = {"confirm-promotion": {"pass"}, "rollback": {"fail"}, "rollout": {"pass", "wait"}}
@@ -31,7 +34,7 @@ class _FlaggerCall(msgspec.Struct):
 
 class ExperimentApi:
     def __init__(self, status: Status) -> None:
-        self._status = status
+        self._status, self._bodies = status, Bodies(_MAX_CALL_BYTES)
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -56,7 +59,8 @@ class ExperimentApi:
     async def flagger(self, request: web.Request) -> web.Response:
         """Only the status counts. `metadata` names the experiment, and its other keys are labels."""
         try:
-            call = msgspec.json.decode(await body_of(request), type=_FlaggerCall)
+            async with self._bodies.read(request) as body:
+                call = msgspec.json.decode(body, type=_FlaggerCall)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise RefusalError(400, f"not a call from Flagger: {error}") from None
         known = {"{name}": call.name, "{namespace}": call.namespace, "{checksum}": call.checksum}

@@ -1,6 +1,7 @@
 """The routes that report on one worker: its probes, its status and its series."""
 
 import asyncio
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import asdict
 from importlib.metadata import version
@@ -9,7 +10,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from streamer.adapters.follower import compute, experiment_records
-from streamer.adapters.http.prometheus import exposition
+from streamer.adapters.http.prometheus import Exporter, Scrape
 from streamer.adapters.http.replies import reply
 from streamer.adapters.status import Status
 from streamer.engine.judge.records import Record
@@ -20,6 +21,7 @@ _STUCK = "the worker is making no progress"
 class HealthApi:
     def __init__(self, status: Status) -> None:
         self._status, self._version = status, version("bayes-streamer")
+        self._exporter = Exporter()
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -42,18 +44,28 @@ class HealthApi:
         return reply(about | {"is_ready": not trouble, "trouble": trouble} | vitals)
 
     async def metrics(self, request: web.Request) -> web.StreamResponse:
-        status, worker = self._status, self._status.worker
-        views, held = await compute(lambda: (worker.judge.views(), set(worker.pager.held))) if worker else ([], set())
-        tests = await experiment_records(worker.judge, await compute(worker.judge.tests)) if worker else []
-        clocks = worker.judge.clocks if worker and worker.judge.reports_on_sources else {}
-        clocks = {name: clocks[name] for name in status.feeds if name in clocks}
-        pieces = exposition(status, status.vitals(), views, tests, clocks, held)
+        pieces = self._exporter.pieces(await self._scrape())
         response = web.StreamResponse(headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
         with suppress(ConnectionError):
             await response.prepare(request)
             while piece := await asyncio.to_thread(next, pieces, b""):
                 await response.write(piece)
         return response
+
+    async def _scrape(self) -> Scrape:
+        status, worker = self._status, self._status.worker
+        config, vitals = status.config, status.vitals()
+        is_ready = not (status.trouble or vitals.is_stuck)
+        if not worker:
+            return Scrape(config, is_ready, vitals, [], {}, {}, ())
+        judge, tests = worker.judge, defaultdict(list)
+        views, held = await compute(lambda: (judge.views(), set(worker.pager.held)))
+        for record in await experiment_records(judge, await compute(judge.tests)):
+            tests[record["experiment"]].append(record)
+        clocks = {
+            name: judge.clocks[name] for name in status.feeds if judge.reports_on_sources and name in judge.clocks
+        }
+        return Scrape(config, is_ready, vitals, views, tests, clocks, held)
 
     def _condition(self) -> tuple[str | None, Record]:
         vitals = self._status.vitals()

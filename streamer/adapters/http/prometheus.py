@@ -1,18 +1,21 @@
-"""The series at /metrics."""
+"""The series at /metrics, and which of them fit under the cap."""
 
-import math
-from collections.abc import Collection, Iterable, Iterator, Mapping
+import logging
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain, islice
-from typing import TypeAlias
+from itertools import accumulate, chain
 
 import numpy as np
-from prometheus_client import Metric, ProcessCollector, generate_latest
+import pyarrow as pa
+import pyarrow.compute as pc
+from prometheus_client import ProcessCollector, generate_latest
 
+from streamer.adapters.http.exposition import Samples, family, label_sets
 from streamer.adapters.labels import prometheus_names
-from streamer.adapters.status import Status, Vitals
+from streamer.adapters.status import Vitals
 from streamer.alerts.rule import FIRING
-from streamer.arrays import Floats, Ints
+from streamer.arrays import Bools, Ints
+from streamer.config import Config
 from streamer.engine.clock import SourceClock
 from streamer.engine.judge.records import Record, labels_of
 from streamer.engine.judge.view import View
@@ -20,141 +23,188 @@ from streamer.engine.log import LABEL_SEPARATOR
 from streamer.engine.paging import Incident
 from streamer.times import SECOND
 
-SERIES = {
-    "streamer_estimate": "The posterior mean.",
-    "streamer_interval_lower": "The lower end of the credible interval.",
-    "streamer_interval_upper": "The upper end of the credible interval.",
-    "streamer_observations_total": "Events folded into the stream.",
-    "streamer_hypothesis_probability": "The posterior probability of the alert's hypothesis.",
-    "streamer_alert_firing": "1 while the alert fires, and otherwise 0.",
-    "streamer_experiment_probability_best": "The posterior probability that the arm is the best.",
-    "streamer_experiment_expected_loss": "What choosing the arm is expected to lose against the best.",
-    "streamer_experiment_relative_lift": "The arm's median difference from the control, as a share of the control.",
-    "streamer_events_total": "Events read.",
-    "streamer_rejected_events_total": "Events that at least one metric rejected.",
-    "streamer_late_events_total": "Events counted in a later step than their own.",
-    "streamer_lost_events_total": "Events deleted before they were read.",
-    "streamer_watermark_timestamp_seconds": "The event time up to which steps are closed.",
-    "streamer_lag_events": "Events that wait to be read, over all workers.",
-    "streamer_ready": "1 while /readyz answers 200, and otherwise 0.",
-    "streamer_stuck": "1 while the worker makes no progress, and otherwise 0.",
-    "streamer_shards": "The shards of the whole service.",
-    "streamer_shards_held": "The shards that the worker holds.",
-    "streamer_shards_restoring": "The shards that the worker is restoring.",
-    "streamer_restore_progress_ratio": "How far a restore has come, from 0 to 1, which it is when none is under way.",
-    "streamer_snapshot_age_seconds": "The time since the worker's last snapshot.",
-    "streamer_undelivered_alerts": "Alerts that wait for a receiver.",
+log = logging.getLogger(__name__)
+
+SERIES: dict[tuple[str, ...], dict[str, str]] = {
+    ("metric",): {
+        "streamer_estimate": "The posterior mean.",
+        "streamer_interval_lower": "The lower end of the credible interval.",
+        "streamer_interval_upper": "The upper end of the credible interval.",
+        "streamer_observations_total": "Events folded into the stream.",
+        "streamer_omitted_streams": "How many of a metric's streams, or an experiment's tests, max_series leaves out.",
+    },
+    ("metric", "alert"): {
+        "streamer_hypothesis_probability": "The posterior probability of the alert's hypothesis.",
+        "streamer_alert_firing": "1 while the alert fires, and otherwise 0.",
+    },
+    ("experiment", "arm"): {
+        "streamer_experiment_probability_best": "The posterior probability that the arm is the best.",
+        "streamer_experiment_expected_loss": "What choosing the arm is expected to lose against the best.",
+        "streamer_experiment_relative_lift": "The arm's median difference from the control, as a share of the control.",
+    },
+    ("source",): {
+        "streamer_events_total": "Events read.",
+        "streamer_rejected_events_total": "Events that at least one metric rejected.",
+        "streamer_late_events_total": "Events counted in a later step than their own.",
+        "streamer_lost_events_total": "Events deleted before they were read.",
+        "streamer_watermark_timestamp_seconds": "The event time up to which steps are closed.",
+        "streamer_lag_events": "Events that wait to be read, over all workers.",
+    },
+    (): {
+        "streamer_ready": "1 while /readyz answers 200, and otherwise 0.",
+        "streamer_stuck": "1 while the worker makes no progress, and otherwise 0.",
+        "streamer_shards": "The shards of the whole service.",
+        "streamer_shards_held": "The shards that the worker holds.",
+        "streamer_shards_restoring": "The shards that the worker is restoring.",
+        "streamer_restore_progress_ratio": "How far a restore has come, from 0 to 1; 1 when none is under way.",
+        "streamer_snapshot_age_seconds": "The age of the worker's snapshot.",
+        "streamer_undelivered_alerts": "Alerts that wait for a receiver.",
+    },
 }
-_RESERVED_LABELS = ("metric", "alert", "le", "quantile")
+"""Each series' meaning, under the labels that it has besides a stream's or a test's own."""
+
+_RESERVED_LABELS = ("le", "quantile")
+_ARM_FIGURES = ("probability_best", "expected_loss", "relative_lift")
 
 
-_SAMPLES_AT_ONCE = 10_000
+@dataclass(frozen=True)
+class Scrape:
+    """One worker at one moment."""
 
-Sample: TypeAlias = tuple[dict[str, str], float]
-
-
-def exposition(
-    status: Status,
-    vitals: Vitals,
-    views: list[View],
-    tests: list[Record],
-    clocks: Mapping[str, SourceClock],
-    held: Collection[Incident],
-) -> Iterator[bytes]:
-    """In pieces, since the whole would take gigabytes for a million streams.
-
-    `held` are old firings that may yet prove to have ended, and must not page through Prometheus either.
-    """
-    samples: dict[str, list[Iterable[Sample]]] = {name: [] for name in SERIES}
-    for view in views:
-        for name, shared, values in _stream_series(view, held):
-            samples[name].append(_of_streams(view, shared, values))
-    for name, labels, value in chain.from_iterable(map(_experiment_series, tests)):
-        samples[name].append([(labels, value)])
-    for source, clock in clocks.items():
-        for name, value in _source_series(clock):
-            samples[name].append([({"source": source}, value)])
-        samples["streamer_lag_events"].append([({"source": source}, vitals.lag_events.get(source, 0))])
-    for name, figure in _worker_series(status, vitals).items():
-        samples[name].append([] if figure is None else [({}, figure)])
-    for name, parts in samples.items():
-        remaining, is_first = chain.from_iterable(parts), True
-        while piece := list(islice(remaining, _SAMPLES_AT_ONCE)):
-            text = generate_latest(_Piece(name, piece))
-            # The HELP and TYPE lines may stand only once.
-            yield text if is_first else text.split(b"\n", 2)[2]
-            is_first = False
-    yield generate_latest(ProcessCollector(registry=None))
+    config: Config
+    is_ready: bool
+    vitals: Vitals
+    views: list[View]
+    tests: Mapping[str, list[Record]]
+    """By experiment."""
+    clocks: Mapping[str, SourceClock]
+    held: Collection[Incident]
+    """Old firings that may yet prove to have ended, and must not page through Prometheus either."""
 
 
-@dataclass
-class _Piece:
-    name: str
-    samples: list[Sample]
+class Exporter:
+    def __init__(self) -> None:
+        self._warned_of: set[str] = set()
 
-    def collect(self) -> Iterator[Metric]:
-        kind = "counter" if self.name.endswith("_total") else "gauge"
-        family = Metric(self.name.removesuffix("_total"), SERIES[self.name], kind)
-        for labels, value in self.samples:
-            family.add_sample(self.name, labels, value)
-        yield family
+    def pieces(self, scrape: Scrape) -> Iterator[bytes]:
+        samples = [*self._under_the_cap(scrape), *_of_sources(scrape), *_of_worker(scrape)]
+        for name, meaning in chain.from_iterable(each.items() for each in SERIES.values()):
+            yield from family(name, meaning, [each for each in samples if each.name == name])
+        yield generate_latest(ProcessCollector(registry=None))
 
-
-def _of_streams(view: View, shared: dict[str, str], values: Floats | Ints) -> Iterator[Sample]:
-    """A figure that does not exist has no series, which queries handle better than NaN."""
-    names = prometheus_names(view.metric.label_names, _RESERVED_LABELS)
-    for key, value in zip(view.keys, values.tolist(), strict=True):
-        if math.isfinite(value):
-            yield dict(zip(names, key.split(LABEL_SEPARATOR), strict=False)) | shared, value
-
-
-def _stream_series(view: View, held: Collection[Incident]) -> Iterator[tuple[str, dict[str, str], Floats | Ints]]:
-    model, labels = view.metric.inference, {"metric": view.name}
-    estimate = model.estimate(view.statistics, model.quantities[0], view.metric.interval_level)
-    yield "streamer_estimate", labels, estimate.mean
-    yield "streamer_interval_lower", labels, estimate.lower
-    yield "streamer_interval_upper", labels, estimate.upper
-    yield "streamer_observations_total", labels, view.observations
-    for name, alert in view.metric.alerts.items():
-        is_firing = view.phases[name] == FIRING
-        for stream in np.flatnonzero(is_firing).tolist():
-            own = tuple(sorted(labels_of(view.metric, view.keys[stream]).items()))
-            is_firing[stream] = (view.name, name, own) not in held
-        probability = alert.hypothesis.probability(model, view.statistics)
-        yield "streamer_hypothesis_probability", labels | {"alert": name}, probability
-        yield "streamer_alert_firing", labels | {"alert": name}, is_firing.astype(np.int64)
-
-
-def _experiment_series(test: Record) -> Iterator[tuple[str, dict[str, str], float]]:
-    own = dict(sorted(test["labels"].items()))
-    labels = dict(zip(prometheus_names(own, ("le", "quantile")), own.values(), strict=True))
-    for arm, figures in test["arms"].items():
-        for figure in ("probability_best", "expected_loss", "relative_lift"):
-            if figures[figure] is not None:
-                yield (
-                    f"streamer_experiment_{figure}",
-                    labels | {"experiment": test["experiment"], "arm": arm},
-                    figures[figure],
+    def _under_the_cap(self, scrape: Scrape) -> Iterator[Samples]:
+        sizes = {
+            name: [len(test["arms"]) * len(_ARM_FIGURES) for test in tests] for name, tests in scrape.tests.items()
+        }
+        needs = {view.name: len(view.keys) * _series_per_stream(view) for view in scrape.views}
+        shares = fair_shares(needs | {name: sum(each) for name, each in sizes.items()}, scrape.config.max_series)
+        omitted = {}
+        for view in scrape.views:
+            streams = _shown_streams(view, shares[view.name] // _series_per_stream(view))
+            omitted[view.name] = len(view.keys) - len(streams)
+            yield from _of_streams(view, streams, scrape.held) if len(streams) else ()
+        for name, tests in scrape.tests.items():
+            shown = sum(total <= shares[name] for total in accumulate(sizes[name]))
+            omitted[name] = len(tests) - shown
+            yield from _of_tests(name, tests[:shown]) if shown else ()
+        for name, count in omitted.items():
+            yield Samples("streamer_omitted_streams", label_sets({"metric": [name]}, 1), [count])
+            if count and name not in self._warned_of:
+                self._warned_of.add(name)
+                log.warning(
+                    "/metrics leaves out %s label sets of %s; raise max_series to show them", f"{count:,}", name
                 )
 
 
-def _source_series(clock: SourceClock) -> Iterator[tuple[str, float]]:
-    yield "streamer_events_total", clock.counters.events
-    yield "streamer_rejected_events_total", clock.counters.rejected
-    yield "streamer_late_events_total", clock.counters.late
-    yield "streamer_lost_events_total", clock.counters.lost
-    if clock.time is not None:
-        yield "streamer_watermark_timestamp_seconds", clock.time / SECOND
+def fair_shares(needs: Mapping[str, int], room: int) -> dict[str, int]:
+    """Even shares, of which what one does not need goes to the others.
+
+    >>> fair_shares({"small": 10, "large": 500, "huge": 9000}, 100)
+    {'small': 10, 'large': 45, 'huge': 45}
+    """
+    shares: dict[str, int] = {}
+    for name in sorted(needs, key=needs.__getitem__):
+        shares[name] = min(needs[name], room // (len(needs) - len(shares)))
+        room -= shares[name]
+    return shares
 
 
-def _worker_series(status: Status, vitals: Vitals) -> dict[str, float | None]:
-    return {
-        "streamer_ready": not (status.trouble or vitals.is_stuck),
+def _series_per_stream(view: View) -> int:
+    return 4 + 2 * len(view.metric.alerts)
+
+
+def _shown_streams(view: View, room: int) -> Ints:
+    """Those that fire, and then the first seen. Any choice that moved would fill Prometheus with series after all."""
+    is_shown = np.zeros(len(view.keys), bool)
+    for phases in view.phases.values():
+        is_shown |= phases == FIRING
+    is_shown[np.flatnonzero(~is_shown)[: max(room - int(is_shown.sum()), 0)]] = True
+    return np.flatnonzero(is_shown)
+
+
+def _of_streams(view: View, streams: Ints, held: Collection[Incident]) -> Iterator[Samples]:
+    model, statistics = view.metric.inference, view.statistics[streams]
+    names = prometheus_names(view.metric.label_names, ("metric", "alert", *_RESERVED_LABELS))
+    values = pc.split_pattern(pa.array(view.keys, pa.large_string()).take(streams), LABEL_SEPARATOR)
+    own = {name: pc.list_element(values, place) for place, name in enumerate(names)}
+    labels = label_sets(own | {"metric": [view.name]}, len(streams))
+    estimate = model.estimate(statistics, model.quantities[0], view.metric.interval_level)
+    yield Samples("streamer_estimate", labels, estimate.mean)
+    yield Samples("streamer_interval_lower", labels, estimate.lower)
+    yield Samples("streamer_interval_upper", labels, estimate.upper)
+    yield Samples("streamer_observations_total", labels, view.observations[streams])
+    for name, alert in view.metric.alerts.items():
+        of_alert = label_sets({"alert": [name]}, len(streams), labels)
+        yield Samples("streamer_hypothesis_probability", of_alert, alert.hypothesis.probability(model, statistics))
+        yield Samples("streamer_alert_firing", of_alert, _pages(view, name, held)[streams])
+
+
+def _pages(view: View, alert: str, held: Collection[Incident]) -> Bools:
+    is_firing: Bools = view.phases[alert] == FIRING
+    for stream in np.flatnonzero(is_firing).tolist() if held else ():
+        own = tuple(sorted(labels_of(view.metric, view.keys[stream]).items()))
+        is_firing[stream] = (view.name, alert, own) not in held
+    return is_firing
+
+
+def _of_tests(experiment: str, tests: list[Record]) -> Iterator[Samples]:
+    rows = [(test["labels"], arm, figures) for test in tests for arm, figures in test["arms"].items()]
+    by = sorted(tests[0]["labels"])
+    names = prometheus_names(by, ("experiment", "arm", *_RESERVED_LABELS))
+    own = {name: [labels[label] for labels, _, _ in rows] for name, label in zip(names, by, strict=True)}
+    labels = label_sets(own | {"experiment": [experiment], "arm": [arm for _, arm, _ in rows]}, len(rows))
+    for figure in _ARM_FIGURES:
+        yield Samples(f"streamer_experiment_{figure}", labels, [figures[figure] for _, _, figures in rows])
+
+
+def _of_sources(scrape: Scrape) -> Iterator[Samples]:
+    for source, clock in scrape.clocks.items():
+        figures = {
+            "streamer_events_total": clock.counters.events,
+            "streamer_rejected_events_total": clock.counters.rejected,
+            "streamer_late_events_total": clock.counters.late,
+            "streamer_lost_events_total": clock.counters.lost,
+            "streamer_watermark_timestamp_seconds": None if clock.time is None else clock.time / SECOND,
+            "streamer_lag_events": scrape.vitals.lag_events.get(source),
+        }
+        yield from _one_each(figures, {"source": [source]})
+
+
+def _of_worker(scrape: Scrape) -> Iterator[Samples]:
+    vitals = scrape.vitals
+    figures = {
+        "streamer_ready": scrape.is_ready,
         "streamer_stuck": vitals.is_stuck,
-        "streamer_shards": status.config.shards,
+        "streamer_shards": scrape.config.shards,
         "streamer_shards_held": vitals.shards_held,
         "streamer_shards_restoring": vitals.shards_restoring,
         "streamer_restore_progress_ratio": vitals.restore_progress,
         "streamer_snapshot_age_seconds": vitals.snapshot_age_seconds,
         "streamer_undelivered_alerts": vitals.undelivered_alerts,
     }
+    return _one_each(figures, {})
+
+
+def _one_each(figures: Mapping[str, float | None], labels: Mapping[str, list[str]]) -> Iterator[Samples]:
+    text = label_sets(labels, 1)
+    return (Samples(name, text, [figure]) for name, figure in figures.items() if figure is not None)

@@ -10,7 +10,6 @@ from streamer.config.metrics import Counting
 from streamer.engine.judge.records import Record
 
 LABEL = "label."
-MAX_BODY_BYTES = 32 << 20
 DEFAULT_PAGE, MAX_PAGE = 1_000, 10_000
 
 
@@ -22,16 +21,6 @@ class RefusalError(Exception):
 
 def reply(body: object, status: int = 200) -> web.Response:
     return web.Response(body=msgspec.json.encode(body), status=status, content_type="application/json")
-
-
-async def body_of(request: web.Request) -> bytes:
-    try:
-        return await request.read()
-    except web.HTTPRequestEntityTooLarge:
-        limit = f"{request.client_max_size >> 20} MiB"
-        raise RefusalError(413, f"a request may hold at most {limit}, once decompressed; split it") from None
-    except (web.RequestPayloadError, ConnectionError):
-        raise RefusalError(400, "the body is cut short or does not match its Content-Encoding") from None
 
 
 def label_filters(countings: Iterable[Counting]) -> list[str]:

@@ -6,19 +6,24 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import TypeAlias
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler, Middleware
 
 from streamer.adapters.http.api import Api
 from streamer.adapters.http.experiments import ExperimentApi
 from streamer.adapters.http.guard import admit
 from streamer.adapters.http.health import HealthApi
+from streamer.adapters.http.openapi import description_route
 from streamer.adapters.http.page.routes import page
-from streamer.adapters.http.replies import MAX_BODY_BYTES, RefusalError, reply, url_of
+from streamer.adapters.http.replies import RefusalError, reply, url_of
 from streamer.adapters.status import Status, UnavailableError
 from streamer.config.access import Access
 from streamer.errors import StreamerError
 
 log = logging.getLogger(__name__)
+_connection_log = log.getChild("connections")
+# What is not HTTP gets a 400 from aiohttp, which would also log a traceback that quotes the header, token and all.
+_connection_log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
 
 Page: TypeAlias = Callable[[Status], AbstractAsyncContextManager[list[web.RouteDef]]]
 
@@ -41,10 +46,14 @@ async def serving(status: Status, more_routes: Sequence[web.RouteDef] = (), page
 @asynccontextmanager
 async def _listening(status: Status, routes: Sequence[web.RouteDef]) -> AsyncIterator[str]:
     host, port = status.config.listen
-    application = web.Application(middlewares=[_guarded(status.config)], client_max_size=MAX_BODY_BYTES)
-    application.add_routes(routes)
+    application = web.Application(middlewares=[_guarded(status.config)])
+    # Of two routes with one path, the later stands.
+    distinct = list({(route.method, route.path): route for route in routes}.values())
+    application.add_routes([*distinct, description_route(status, distinct)])
     application.on_response_prepare.append(_keep_from_other_sites)
-    runner = web.AppRunner(application, access_log=None, shutdown_timeout=5)
+    runner = web.AppRunner(
+        application, access_log=None, logger=_connection_log, auto_decompress=False, shutdown_timeout=5
+    )
     await runner.setup()
     try:
         try:
