@@ -20,5 +20,5 @@ spec:
       failureCondition: result == "fail"
       provider:
         web:
-          url: http://bayes-streamer.monitoring:9464/api/v1/experiments/canary?rollout={{args.rollout}}
+          url: http://bayes-streamer.monitoring.svc:9464/api/v1/experiments/canary?rollout={{args.rollout}}
           jsonPath: "{$.gate}"

@@ -19,13 +19,13 @@ spec:
     webhooks:
       - name: not-shown-worse
         type: rollout
-        url: http://bayes-streamer.monitoring:9464/api/v1/flagger/rollout
+        url: http://bayes-streamer.monitoring.svc:9464/api/v1/flagger/rollout
         metadata: {experiment: canary, rollout: "{checksum}"}
       - name: shown-worse
         type: rollback
-        url: http://bayes-streamer.monitoring:9464/api/v1/flagger/rollback
+        url: http://bayes-streamer.monitoring.svc:9464/api/v1/flagger/rollback
         metadata: {experiment: canary, rollout: "{checksum}"}
       - name: shown-no-worse
         type: confirm-promotion
-        url: http://bayes-streamer.monitoring:9464/api/v1/flagger/confirm-promotion
+        url: http://bayes-streamer.monitoring.svc:9464/api/v1/flagger/confirm-promotion
         metadata: {experiment: canary, rollout: "{checksum}"}
