@@ -1,57 +1,38 @@
-"""Drains one backlog with `streamer run` and with Flink SQL, each on one core, with the broker on another.
+"""Drains one backlog with `streamer run`, Flink SQL, Kafka Streams and Quix Streams, and draws docs/speed.svg.
 
 python -m benchmarks.speed_job [--events 12000000] [--rounds 3] [--seed 0]
 """
 
-import argparse
-import json
-import os
-import re
-import secrets
 import statistics
 import subprocess
-import tempfile
+import sys
 import time
 from pathlib import Path
 
+import matplotlib.pyplot as plt
+
+from benchmarks.rig import (
+    PARTITIONS,
+    PROGRAM_CORE,
+    options,
+    peak_until_exit,
+    print_head,
+    print_row,
+    workplace_with_broker,
+    write_config,
+)
 from benchmarks.traffic import Traffic
-from tests.servers.kafka import Broker, jars
-from tests.servers.processes import pinned_to, program
+from tests.servers.kafka import jars
+from tests.servers.processes import ROOT, pinned_to, program
 from tests.servers.service import Service, streamer
 from tests.servers.topics import create_topic, latest_summaries, produce, records_in
 
-HERE = Path(__file__).parent
-BROKER_CORE, PROGRAM_CORE = sorted(os.sched_getaffinity(0))[:2]
-PARTITIONS = 4
-CHANGE, THRESHOLD = "proportion > 1%", {"kind": "threshold", "when": "proportion > 1%"}
-
-
-def peak_megabytes(pid):
-    """0 once it has ended. What `wait4` reports would include this process's own memory, from before the exec."""
-    peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
-    return int(peak[1]) * 1024 / 1e6 if peak else 0
-
-
-def peak_until_exit(process):
-    memory = 0
-    while process.poll() is None:
-        memory = max(memory, peak_megabytes(process.pid))
-        time.sleep(0.02)
-    assert process.returncode == 0
-    return memory
-
-
-def write_config(directory, name, address, topic, alert=CHANGE):
-    """Everything that it leaves out has its default."""
-    metric = {"model": "proportion", "value": "status >= 500", "by": ["service", "region"], "half_life": "never"}
-    config = {
-        "name": name,
-        **({"kafka": {"bootstrap": address}} if address else {}),
-        "sources": {topic: {"time": "ts"}},
-        "metrics": {"errors": metric | {"alerts": {"high": alert} if alert else {}}},
-    }
-    (path := directory / f"{name}.yaml").write_text(json.dumps(config))
-    return path
+PEERS = Path(__file__).parent / "peers"
+OURS = "streamer"
+SUMMARY_SECONDS = 2
+"""At the default of ten, the backlog would be gone before the first summary."""
+QUIX_SHARE = 30
+"""Quix gets a backlog that is this many times shorter."""
 
 
 def watch(config, events):
@@ -61,7 +42,7 @@ def watch(config, events):
         while not marks or marks[-1][1] < events:
             read = service.events_read()
             if read >= events // 3 and (not marks or read > marks[-1][1]):
-                marks.append((time.perf_counter(), read))
+                marks.append((time.time(), read))
             time.sleep(0.05)
         service.process.terminate()
         memory = peak_until_exit(service.process)
@@ -69,65 +50,89 @@ def watch(config, events):
     return (last - first) / (ended - started), memory
 
 
-def run_streamer(address, topic, events, traffic, directory, alert):
-    name = f"job-{secrets.token_hex(4)}"
-    config = write_config(Path(directory), name, address, topic, alert)
+def run_streamer(directory, address, topic, events, traffic):
+    config = write_config(directory, address, topic, summary_every=f"{SUMMARY_SECONDS}s")
     result = watch(config, events)
+    published = len(records_in(address, f"{config.stem}.summaries"))
+    print(f"{OURS} published {published:,} summaries", file=sys.stderr)
     streamer("run", config, "--drain")
-    traffic.check(latest_summaries(address, name))
-    assert sum(record["count"] for record in records_in(address, f"{name}.rejected")) == traffic.bad
+    traffic.check(latest_summaries(address, config.stem))
     return result
 
 
-def run_flink(address, topic, events, directory):
-    class_path = jars(HERE / "peers/flink/pom.xml")
-    subprocess.run(
-        [program("javac"), "-cp", class_path, "-d", directory, HERE / "peers/flink/FlinkPeer.java"], check=True
-    )
-    command = [program("java"), "-Xmx2g", "-cp", f"{directory}:{class_path}", "FlinkPeer", address, topic, str(events)]
+def run_peer(directory, *command):
+    """A peer prints its own rate."""
     process = subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, preexec_fn=pinned_to(PROGRAM_CORE)
+        list(map(str, command)),
+        cwd=directory,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        preexec_fn=pinned_to(PROGRAM_CORE),
     )
     memory = peak_until_exit(process)
     return float(process.stdout.read()), memory
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    for option, default in (("--events", 12_000_000), ("--rounds", 3), ("--seed", 0)):
-        parser.add_argument(option, type=int, default=default)
-    arguments = parser.parse_args()
-    events = arguments.events
-    with tempfile.TemporaryDirectory() as directory, Broker(directory, BROKER_CORE) as broker:
-        address = broker.address
-        traffic = {"clean": Traffic(arguments.seed), "dirty": Traffic(arguments.seed, bad_every=1000)}
-        create_topic(address, "peer-out")
-        for topic, each in traffic.items():
-            create_topic(address, topic, PARTITIONS)
-            produce(address, topic, each.requests(events, PARTITIONS))
-        os.sched_setaffinity(0, {BROKER_CORE})
+def java_peer(directory, folder):
+    """Compiles it, and returns its command."""
+    class_path, (source,) = jars(PEERS / folder / "pom.xml"), (PEERS / folder).glob("*.java")
+    subprocess.run([program("javac"), "-cp", class_path, "-d", directory, source], check=True)
+    return program("java"), "-Xmx2g", "-cp", f"{directory}:{class_path}", source.stem
 
-        def ours(topic, alert):
-            return lambda: run_streamer(address, topic, events, traffic[topic], directory, alert)
 
-        programs = {
-            "Flink SQL": lambda: run_flink(address, "clean", events, directory),
-            "streamer, change alert": ours("clean", CHANGE),
-            "streamer, threshold alert": ours("clean", THRESHOLD),
-            "streamer, no alert": ours("clean", None),
-            "streamer, change alert, 1 bad line in 1,000": ours("dirty", CHANGE),
-        }
-        rounds = [{name: run() for name, run in programs.items()} for _ in range(arguments.rounds)]
-    report({name: [each[name] for each in rounds] for name in programs})
+def quix_peer():
+    """Installs it apart from the project, whose libraries' versions it may not share, and returns its command."""
+    python = ROOT / ".cache/quix/bin/python"
+    if not python.exists():
+        subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
+    subprocess.run([python, "-m", "pip", "install", "-q", "-r", PEERS / "quix/requirements.txt"], check=True)
+    return python, PEERS / "quix/peer.py"
 
 
 def report(results):
-    flink = statistics.median(rate for rate, _ in results["Flink SQL"])
-    print("| program | events/s, median (range) | against Flink | peak memory |\n| --- | --- | --- | --- |")
-    for name, runs in results.items():
-        rates, memories = zip(*runs, strict=True)
-        median, spread = statistics.median(rates), f"{min(rates):,.0f} to {max(rates):,.0f}"
-        print(f"| {name} | {median:,.0f} ({spread}) | {median / flink:.2f} | {max(memories):.0f} MB |")
+    """Returns each program's median rate and peak memory."""
+    figures = {
+        name: (statistics.median(rate for rate, _ in runs), max(memory for _, memory in runs))
+        for name, runs in results.items()
+    }
+    fastest_peer = max(rate for name, (rate, _) in figures.items() if name != OURS)
+    print_head("program", "events/s, median (range)", "against the fastest peer", "peak memory")
+    for name, (rate, memory) in figures.items():
+        spread = f"{min(results[name])[0]:,.0f} to {max(results[name])[0]:,.0f}"
+        print_row(name, f"{rate:,.0f} ({spread})", f"{rate / fastest_peer:.2f}", f"{memory:.0f} MB")
+    return figures
+
+
+def draw(figures, path):
+    plt.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "speed"}
+    chart, panels = plt.subplots(1, 2, sharey=True, figsize=(8, 2.2), layout="constrained")
+    colours = ["#1f6feb" if name == OURS else "#9aa4af" for name in figures]
+    titles = "Events a second on one core", "Peak memory, MB"
+    for panel, title, values in zip(panels, titles, zip(*figures.values(), strict=True), strict=True):
+        panel.bar_label(panel.barh(list(figures), values, color=colours), fmt="{:,.0f}", padding=4)
+        panel.set(title=title, xticks=[], xlim=(0, 1.3 * max(values)), frame_on=False)
+        panel.tick_params(length=0)
+    panels[0].invert_yaxis()
+    chart.savefig(path, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+
+
+def main():
+    arguments = options(__doc__, events=12_000_000, rounds=3, seed=0)
+    events, few, traffic = arguments.events, arguments.events // QUIX_SHARE, Traffic(arguments.seed)
+    with workplace_with_broker() as (directory, address):
+        flink, streams, quix = java_peer(directory, "flink"), java_peer(directory, "streams"), quix_peer()
+        create_topic(address, "peer-out")
+        for topic, source, size in (("requests", traffic, events), ("few", Traffic(arguments.seed), few)):
+            create_topic(address, topic, PARTITIONS)
+            produce(address, topic, source.requests(size, PARTITIONS))
+        programs = {
+            OURS: lambda: run_streamer(directory, address, "requests", events, traffic),
+            "Flink SQL": lambda: run_peer(directory, *flink, address, "requests", events),
+            "Kafka Streams": lambda: run_peer(directory, *streams, address, "requests", events),
+            "Quix Streams": lambda: run_peer(directory, *quix, address, "few", few),
+        }
+        rounds = [{name: run() for name, run in programs.items()} for _ in range(arguments.rounds)]
+    draw(report({name: [each[name] for each in rounds] for name in programs}), ROOT / "docs/speed.svg")
 
 
 if __name__ == "__main__":

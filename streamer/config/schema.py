@@ -18,6 +18,7 @@ from streamer.config.section import Section, digest
 from streamer.times import MILLISECOND, SECOND
 
 EPOCH_UNITS = {"epoch_s": SECOND, "epoch_ms": MILLISECOND, "epoch_us": 1, "epoch_ns": 1e-3}
+DECIMAL_YEAR = "decimal_year"
 SPREADSHEET = "spreadsheet"
 """Days since 30 December 1899, as spreadsheets store a time."""
 _DEFINITIONS = ("sources", "metrics", "experiments")
@@ -35,7 +36,7 @@ class Time(Section):
     @field_validator("format")
     @classmethod
     def _check_format(cls, pattern: str | None) -> str | None:
-        if pattern is None or pattern in (*EPOCH_UNITS, SPREADSHEET):
+        if pattern is None or pattern in (*EPOCH_UNITS, DECIMAL_YEAR, SPREADSHEET):
             return pattern
         if "%" not in pattern:
             raise ValueError(f"expected a strptime pattern such as %d/%m/%Y, {', '.join(EPOCH_UNITS)} or {SPREADSHEET}")

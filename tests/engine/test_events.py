@@ -85,6 +85,7 @@ def test_spellings_of_a_time(time):
         ("2024-01-01T12:00:00Z", {"zone": "Europe/Paris"}, "2024-01-01T12:00:01Z"),
         (5000, {"format": "epoch_ms"}, "1970-01-01T00:00:06Z"),
         (45352.5, {"format": "spreadsheet", "zone": "Europe/Paris"}, "2024-03-01T11:00:01Z"),
+        (1970.5, {"format": "decimal_year"}, "1970-07-02T14:54:37Z"),
         ("1851-03-15", {}, "1851-03-15T00:00:01Z"),
     ],
 )

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from streamer.config import Source, Tap
 from streamer.config.expressions import Expression, Field, Kind, parse_field
-from streamer.config.schema import EPOCH_UNITS, SPREADSHEET, Time
+from streamer.config.schema import DECIMAL_YEAR, EPOCH_UNITS, SPREADSHEET, Time
 from streamer.times import DAY, MILLISECOND, SECOND, YEAR
 
 QUOTE_LENGTH = 40
@@ -46,10 +46,6 @@ def fields_read(source: Source, taps: Mapping[str, Tap]) -> list[tuple[Field, st
 
 def label_fields(tap: Tap) -> tuple[Field, ...]:
     return tuple(parse_field(tap.by[name]) for name in tap.label_names)
-
-
-def key_column(tap: Tap) -> str:
-    return "_".join(["key", *(field.column("of") for field in label_fields(tap))])
 
 
 def result_column(expression: Expression) -> str:
@@ -95,10 +91,10 @@ def _paths(fields: list[Field]) -> list[str]:
 
 
 def _outputs(reads: list[tuple[Field, str]], taps: Mapping[str, Tap], careful: bool) -> list[str]:
-    outputs, unreadable = {"broken": "broken"}, ["false"]
+    outputs, unreadable = {"broken": _flag("broken")}, ["false"]
     for field, role in reads:
         text = field.column("known")
-        outputs[field.column("missing")] = f"{text} IS NULL"
+        outputs[field.column("missing")] = _flag(f"{text} IS NULL")
         if role == TIME:
             outputs[TIME] = f"CASE WHEN {field.column(TIME)} BETWEEN {_FIRST} AND {_LAST} THEN {field.column(TIME)} END"
         if role != Kind.TEXT:
@@ -107,18 +103,22 @@ def _outputs(reads: list[tuple[Field, str]], taps: Mapping[str, Tap], careful: b
             if careful:
                 quote = f"CASE WHEN ({read}) IS NULL THEN left({text}, {QUOTE_LENGTH + 1}) END"
                 outputs[field.column(f"unreadable_{role}")] = quote
-    outputs["needs_care"] = " OR ".join(unreadable)
+    outputs["needs_care"] = _flag(" OR ".join(unreadable))
     for tap in taps.values():
         for expression in (tap.condition, tap.measure, tap.extent):
             if expression.sql not in ALWAYS_ONE:
                 outputs[result_column(expression)] = f"TRY(({expression.sql})::DOUBLE)"
-        labels = ", chr(0), ".join(field.column("known") for field in label_fields(tap))
-        outputs[key_column(tap)] = f"concat({labels})" if labels else "''"
+        outputs |= {field.column("label"): field.column("known") for field in label_fields(tap)}
         if tap.subject_field:
             # MD5, because DuckDB's own hash may change between versions.
             unit = parse_field(tap.subject_field)
             outputs[unit.column("subject")] = f"(md5_number({unit.column('known')}) & {2**63 - 1}::UHUGEINT)::BIGINT"
     return [f"{sql} AS {name}" for name, sql in outputs.items()]
+
+
+def _flag(condition: str) -> str:
+    """A byte, since packing bits for Arrow costs four times as much."""
+    return f"({condition})::UTINYINT"
 
 
 def _double(field: Field, role: str) -> str:
@@ -147,6 +147,8 @@ def _microseconds(text: str, number: str, time: Time, other_spellings: Sequence[
     if time.format == SPREADSHEET:
         wall_clock = f"make_timestamp(TRY_CAST(({number} - 25569) * {DAY // MILLISECOND} AS BIGINT) * {MILLISECOND})"
         return f"TRY(epoch_us({wall_clock}::TIMESTAMPTZ))"
+    if time.format == DECIMAL_YEAR:
+        return f"TRY_CAST(({number} - 1970) * {365.2425 * DAY} AS BIGINT)"
     if time.format:
         return f"epoch_us(try_strptime(trim({text}), {literal(time.format)})::TIMESTAMPTZ)"
     # The unit follows from the size. Seconds reach the year 5138, and the finer units begin in 1973.

@@ -5,9 +5,11 @@ from contextlib import suppress
 from functools import cache
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from streamer.arrays import Bools
 from streamer.config import Source, Tap
 from streamer.config.expressions import Field
 from streamer.engine.fold.query import fields_read, literal, reading_query
@@ -35,6 +37,10 @@ def _events_of(readers: pa.Array) -> pa.Array:
     return pa.ListArray.from_arrays([0, len(values)], values)
 
 
+def flags(columns: pa.RecordBatch, name: str) -> Bools:
+    return np.asarray(columns[name]).view(bool)
+
+
 class Reader:
     def __init__(self, source: Source, taps: Mapping[str, Tap]) -> None:
         self._source, self._taps = source, taps
@@ -50,8 +56,8 @@ class Reader:
         columns = self._read_hopefully(values)
         if columns is None:
             columns = self._run(values, careful=True)
-        self.objects_read += columns["broken"].false_count
-        self._never_seen = {field for field in self._never_seen if not columns[field.column("missing")].false_count}
+        self.objects_read += int((~flags(columns, "broken")).sum())
+        self._never_seen = {field for field in self._never_seen if flags(columns, field.column("missing")).all()}
         return columns
 
     @property
@@ -67,7 +73,7 @@ class Reader:
         if not pc.starts_with(values, "{").false_count:
             with suppress(pa.ArrowInvalid, duckdb.InvalidInputException, duckdb.ConversionException):
                 columns = self._run(values.cast(pa.string()), careful=False)
-                if not columns["needs_care"].true_count:
+                if not flags(columns, "needs_care").any():
                     return columns
         self._careful_reads_left = _CAREFUL_READS
         return None

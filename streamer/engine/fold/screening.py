@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -14,11 +13,11 @@ from streamer.arrays import Bools, Floats, Ints
 from streamer.config import Source, Tap
 from streamer.config.expressions import Expression, Field, Kind, parse_field
 from streamer.engine.fold.events import Events
+from streamer.engine.fold.keys import Keys
 from streamer.engine.fold.limits import within_limits
-from streamer.engine.fold.query import ALWAYS_ONE, TIME, key_column, result_column
-from streamer.engine.fold.reader import Reader
+from streamer.engine.fold.query import ALWAYS_ONE, TIME, label_fields, result_column
+from streamer.engine.fold.reader import Reader, flags
 from streamer.engine.fold.rejects import Rejects, quote
-from streamer.engine.log import LABEL_SEPARATOR
 from streamer.times import format_time
 
 MAX_LABEL_BYTES = 4096
@@ -49,10 +48,11 @@ class Screening:
         values, excesses = within_limits(events.values)
         self._columns = columns = reader.read(values)
         self._time_field = parse_field(source.time.field) if source.time else None
-        self._encoded_keys: dict[str, tuple[pa.Array, Ints]] = {}
+        self._known_keys: dict[tuple[Field, ...], Keys] = {}
         self._results: dict[str, Floats] = {}
+        self._needs_care = flags(columns, "needs_care").any()
         self.rejects = Rejects(events)
-        self._is_object = ~self._column("broken", False)
+        self._is_object = ~flags(columns, "broken")
         self.rejects.add(~self._is_object, None, lambda row: excesses.get(row, "not a JSON object in UTF-8"))
         if source.time:
             self.times: Ints = self._column(TIME, 0)
@@ -65,7 +65,7 @@ class Screening:
 
     def counted_by(self, name: str, tap: Tap) -> Counted:
         value, extent = self._result(tap.measure), self._result(tap.extent)
-        keys, key_numbers = self._keys(key_column(tap))
+        keys = self._keys(label_fields(tap))
         wanted = self._is_object
         if tap.where:
             wanted = wanted & (np.abs(self._result(tap.condition)) > 0)
@@ -73,9 +73,9 @@ class Screening:
                 self._reject(undecided, name, self._unreadable(tap.condition.reads))
         wanted = self._reject(wanted, name if tap.missing == "reject" else None, self._absences(tap))
         wanted = self._reject(wanted, name, self._impossibilities(tap, value, extent))
-        wanted = self._reject(wanted, name, _label_faults(tap, keys, key_numbers))
+        wanted = self._reject(wanted, name, _label_faults(tap, keys))
         rows = slice(None) if wanted.all() else np.flatnonzero(wanted)
-        return Counted(rows, keys, key_numbers[rows], value[rows], extent[rows])
+        return Counted(rows, keys.distinct, keys.numbers[rows], value[rows], extent[rows])
 
     def subjects(self, field: str) -> Ints:
         return self._column(parse_field(field).column("subject"), 0)
@@ -117,25 +117,24 @@ class Screening:
             yield faulty, about(tap.measure, value, words)
 
     def _unreadable(self, reads: Iterable[tuple[Field, str]]) -> Iterator[Fault]:
-        for field, role in reads if self._columns["needs_care"].true_count else ():
+        for field, role in reads if self._needs_care else ():
             if role != Kind.TEXT:
                 texts = self._columns[field.column(f"unreadable_{role}")]
                 yield _to_numpy(texts.is_valid()), _quoting(field, texts, _EXPECTED[role])
 
     def _missing(self, field: Field, among: Bools | bool) -> Fault:
-        return self._column(field.column("missing"), True) & among, _always(f"{field} is missing")
+        return flags(self._columns, field.column("missing")) & among, _always(f"{field} is missing")
 
-    def _keys(self, column: str) -> tuple[pa.Array, Ints]:
-        """The distinct keys, and each event's place among them."""
-        if column not in self._encoded_keys:
-            encoded = self._columns[column].dictionary_encode()
-            keys, numbers = encoded.dictionary, encoded.indices
-            if pc.string_is_ascii(keys).false_count:
-                # An accent may be part of its letter or follow it.
-                merged = pa.array([normalize("NFC", key) for key in keys.to_pylist()]).dictionary_encode()
-                keys, numbers = merged.dictionary, merged.indices.take(numbers)
-            self._encoded_keys[column] = keys, numbers.to_numpy().astype(np.int64)
-        return self._encoded_keys[column]
+    def _keys(self, fields: tuple[Field, ...]) -> Keys:
+        if not fields:
+            return Keys.of_no_label(len(self.times))
+        if fields not in self._known_keys:
+            self._known_keys[fields] = (
+                self._keys(fields[:-1]).joined(self._keys(fields[-1:]))
+                if len(fields) > 1
+                else Keys.of_label(self._columns[fields[0].column("label")])
+            )
+        return self._known_keys[fields]
 
     def _result(self, expression: Expression) -> Floats:
         """NaN where there is none."""
@@ -156,13 +155,15 @@ class Screening:
         return _to_numpy(column.fill_null(fill) if column.null_count else column)
 
 
-def _label_faults(tap: Tap, keys: pa.Array, key_numbers: Ints) -> Iterator[Fault]:
+def _label_faults(tap: Tap, keys: Keys) -> Iterator[Fault]:
     names = ", ".join(tap.by.values())
-    too_long = pc.greater(pc.binary_length(keys), MAX_LABEL_BYTES)
-    ambiguous = pc.greater(pc.count_substring(keys, LABEL_SEPARATOR), max(len(tap.by) - 1, 0))
-    for faulty, words in ((too_long, f"longer than {MAX_LABEL_BYTES} bytes"), (ambiguous, "holds a NUL character")):
-        if faulty.true_count:
-            yield _to_numpy(faulty)[key_numbers], _always(f"{names}: {words}")
+    too_long = _to_numpy(pc.binary_length(keys.distinct)) > MAX_LABEL_BYTES
+    for faulty, words in (
+        (too_long, f"longer than {MAX_LABEL_BYTES} bytes"),
+        (keys.is_ambiguous, "holds a NUL character"),
+    ):
+        if faulty.any():
+            yield faulty[keys.numbers], _always(f"{names}: {words}")
 
 
 def _quoting(field: Field, texts: pa.Array, expected: str) -> Callable[[int], str]:
@@ -174,8 +175,4 @@ def _always(reason: str) -> Callable[[int], str]:
 
 
 def _to_numpy(column: pa.Array) -> NDArray[Any]:
-    if column.type == pa.bool_():
-        # Ten times as fast as Arrow's own way.
-        bits = np.unpackbits(np.frombuffer(column.buffers()[1], np.uint8), bitorder="little")
-        return bits[column.offset : column.offset + len(column)].view(bool)
     return np.asarray(column.to_numpy(zero_copy_only=False))

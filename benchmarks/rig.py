@@ -1,0 +1,87 @@
+"""What the benchmarks of the service share. The program has one core, and the broker and the clients another."""
+
+import argparse
+import json
+import os
+import re
+import secrets
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.servers.kafka import Broker
+
+BROKER_CORE, PROGRAM_CORE = sorted(os.sched_getaffinity(0))[:2]
+PARTITIONS = 4
+ERRORS = {
+    "model": "proportion",
+    "value": "status >= 500",
+    "by": ["service", "region"],
+    "half_life": "never",
+    "alerts": {"high": "proportion > 1%"},
+}
+
+
+def options(description, **defaults):
+    parser = argparse.ArgumentParser(description=description)
+    for name, default in defaults.items():
+        parser.add_argument(f"--{name}", type=type(default), default=default)
+    return parser.parse_args()
+
+
+@contextmanager
+def workplace():
+    os.sched_setaffinity(0, {BROKER_CORE})
+    with tempfile.TemporaryDirectory() as directory:
+        yield Path(directory)
+
+
+@contextmanager
+def workplace_with_broker():
+    with workplace() as directory, Broker(directory, BROKER_CORE) as broker:
+        yield directory, broker.address
+
+
+def write_config(directory, address, topic, **settings):
+    """The speed job under a new name, which is the file's. Everything that it leaves out has its default."""
+    name = f"job-{secrets.token_hex(4)}"
+    config = {
+        "name": name,
+        **({"kafka": {"bootstrap": address}} if address else {"state_dir": str(directory / name)}),
+        "sources": {topic: {"time": "ts"}},
+        "metrics": {"errors": ERRORS},
+    }
+    (path := directory / f"{name}.yaml").write_text(json.dumps(config | settings))
+    return path
+
+
+def cpu_seconds(process):
+    """Of all its threads, in the program and in the kernel."""
+    times = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return sum(map(int, times)) / os.sysconf("SC_CLK_TCK")
+
+
+def peak_megabytes(process):
+    """0 once it has ended. What `wait4` reports would include this process's own memory, from before the exec."""
+    peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+    return int(peak[1]) * 1024 / 1e6 if peak else 0
+
+
+def peak_until_exit(process):
+    memory = 0
+    while process.poll() is None:
+        memory = max(memory, peak_megabytes(process))
+        time.sleep(0.02)
+    assert process.returncode == 0
+    return memory
+
+
+def print_head(*titles):
+    print()
+    print_row(*titles)
+    print_row(*["---"] * len(titles))
+
+
+def print_row(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
