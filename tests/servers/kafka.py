@@ -25,8 +25,15 @@ def jars(pom):
     return f"{directory}/*"
 
 
+def java():
+    return [program("java"), "-cp", jars(Path(__file__).with_name("pom.xml"))]
+
+
 class Broker:
     """`settings` go into server.properties. `controllers` has the port of each node of a cluster, by id."""
+
+    more_listeners = ()
+    format_options = ()
 
     def __init__(self, directory, core=None, settings=(), *, node=1, controllers=None, tuning=("-Xmx1g",)):
         controllers = controllers or {node: free_port()}
@@ -35,13 +42,13 @@ class Broker:
         self.directory = Path(directory) / "data"
         self._log, self._settings = Path(directory) / "broker.log", Path(directory) / "server.properties"
         self._core, self._tuning, self._process = core, tuning, None
-        self._java = [program("java"), "-cp", jars(Path(__file__).with_name("pom.xml"))]
+        listeners = [f"PLAINTEXT://{self.address}", f"CONTROLLER://127.0.0.1:{controllers[node]}", *self.more_listeners]
         replicas = min(len(controllers), 3)
         settings = {
             "process.roles": "broker,controller",
             "node.id": node,
             "controller.quorum.voters": ",".join(f"{each}@127.0.0.1:{port}" for each, port in controllers.items()),
-            "listeners": f"PLAINTEXT://{self.address},CONTROLLER://127.0.0.1:{controllers[node]}",
+            "listeners": ",".join(listeners),
             "controller.listener.names": "CONTROLLER",
             "log.dirs": self.directory,
             "log.cleaner.dedupe.buffer.size": 16 << 20,
@@ -55,7 +62,7 @@ class Broker:
         self._settings.parent.mkdir(parents=True, exist_ok=True)
         self._settings.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
         storage = ["kafka.tools.StorageTool", "format", "-t", "YmF5ZXMtc3RyZWFtZXIwMQ", "-c", self._settings]
-        subprocess.run([*self._java, *QUICK_START, *storage], check=True, capture_output=True)
+        subprocess.run([*java(), *QUICK_START, *storage, *self.format_options], check=True, capture_output=True)
 
     def start(self):
         self.launch()
@@ -63,7 +70,7 @@ class Broker:
 
     def launch(self):
         with self._log.open("ab") as log:
-            command = [*self._java, *self._tuning, "kafka.Kafka", self._settings]
+            command = [*java(), *self._tuning, "kafka.Kafka", self._settings]
             self._process = subprocess.Popen(command, stdout=log, stderr=log, preexec_fn=pinned_to(self._core))
 
     def wait_until_listening(self):

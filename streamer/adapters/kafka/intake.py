@@ -9,8 +9,10 @@ from aiokafka import TopicPartition
 from streamer.adapters.feed import Feed
 from streamer.adapters.follower import compute
 from streamer.adapters.kafka.cluster import Cluster
+from streamer.adapters.kafka.opening import opened
 from streamer.adapters.kafka.records import events_of
 from streamer.adapters.kafka.wire import EARLIEST, LATEST, Fetched
+from streamer.adapters.registry.schemas import SchemasWanted
 from streamer.adapters.status import Status
 from streamer.adapters.worker import Worker
 from streamer.engine import codec
@@ -117,7 +119,11 @@ class Intake:
         if fetched.is_out_of_range:
             cut = await self._after_loss(lane)
         elif fetched.data:
-            return await compute(lambda: self._fold(lane, fetched))
+            try:
+                return await compute(lambda: self._fold(lane, fetched))
+            except SchemasWanted as wanted:
+                await wanted.look_up()
+                lane.feed.found_busy(lane.head.partition)
         elif lane.offset >= fetched.high_watermark:
             cut = lane.feed.found_empty(lane.head, lane.clock)
         else:
@@ -126,8 +132,9 @@ class Intake:
 
     def _fold(self, lane: Lane, fetched: Fetched) -> tuple[list[bytes], int]:
         entries, head = [], replace(lane.head, end_offset=fetched.last_stable_offset)
-        with_times = self._status.config.sources[lane.feed.source].time is None
-        for events, next_offset in events_of(fetched, f"{head.partition}/", with_times=with_times):
+        source = self._status.config.sources[lane.feed.source]
+        lots = events_of(fetched, f"{head.partition}/", with_times=source.time is None)
+        for events, next_offset in opened(lots, fetched, source, self._cluster.registry):
             if not len(events):
                 skip = lane.feed.fold.skip(head, next_offset)
                 entries.append(codec.encode(skip))

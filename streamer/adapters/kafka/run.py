@@ -3,23 +3,30 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from typing import Any
 
 from streamer.adapters.clock import pause
 from streamer.adapters.follower import compute
 from streamer.adapters.http.server import serving
-from streamer.adapters.kafka.cluster import CONNECTION_ERRORS, Cluster, describe_trouble
+from streamer.adapters.kafka.cluster import Cluster
+from streamer.adapters.kafka.connection import (
+    CONNECTION_ERRORS,
+    describe_trouble,
+    is_lasting,
+    pass_over_abandoned_requests,
+)
 from streamer.adapters.kafka.group import Group
 from streamer.adapters.kafka.session import Session
 from streamer.adapters.notify.delivery import delivering
 from streamer.adapters.status import Status, UnavailableError
 from streamer.adapters.store import LogGapError
 from streamer.config import Config
+from streamer.errors import StreamerError
 
 log = logging.getLogger(__name__)
 
 _STOP_SECONDS = 20
 """Within the 30 seconds that Kubernetes allows. The log holds everything, so giving up loses nothing."""
+_DRAIN_ATTEMPTS = 3
 
 
 async def serve(config: Config, stop: asyncio.Event) -> None:
@@ -37,7 +44,7 @@ async def drain(config: Config, stop: asyncio.Event) -> None:
 
 
 async def keep_up(status: Status, work: Callable[[Session], Awaitable[None]], stop: asyncio.Event) -> None:
-    asyncio.get_running_loop().set_exception_handler(_pass_over_abandoned_requests)
+    pass_over_abandoned_requests(UnavailableError)
     working = asyncio.create_task(_persist(status, work, stop))
     stopping = asyncio.create_task(stop.wait())
     await asyncio.wait([working, stopping], return_when=asyncio.FIRST_COMPLETED)
@@ -51,10 +58,11 @@ async def keep_up(status: Status, work: Callable[[Session], Awaitable[None]], st
 async def _persist(status: Status, work: Callable[[Session], Awaitable[None]], stop: asyncio.Event) -> None:
     kafka, failures, reported = status.config.kafka, 0, None
     assert kafka
+    is_draining, has_been_ready = work is Session.drain, False
     while not stop.is_set():
         try:
             async with (
-                Cluster.connected(kafka) as cluster,
+                Cluster.connected(kafka, is_patient=not is_draining) as cluster,
                 Group.connected(kafka, status.config.name) as group,
                 status.watched(interrupts=True),
             ):
@@ -62,7 +70,7 @@ async def _persist(status: Status, work: Callable[[Session], Awaitable[None]], s
                 return
         except (*CONNECTION_ERRORS, LogGapError) as error:
             if status.trouble is None:
-                failures, reported = 0, None
+                failures, reported, has_been_ready = 0, None, True
             failures += 1
             if isinstance(error, LogGapError):
                 # Another worker may have trimmed the log meanwhile, in which case it left newer snapshots.
@@ -71,15 +79,13 @@ async def _persist(status: Status, work: Callable[[Session], Awaitable[None]], s
                 status.trouble = "restoring"
             else:
                 status.trouble = describe_trouble(kafka, error)
+                # A service that has worked waits for a password or an ACL to be put right.
+                is_hopeless = is_lasting(error) and (is_draining or not has_been_ready)
+                if is_hopeless or (is_draining and failures >= _DRAIN_ATTEMPTS):
+                    raise StreamerError(status.trouble) from None
                 if status.trouble != reported:
                     log.error("%s; retrying", status.trouble)
                 reported = status.trouble
         # Trying again is progress, unless the engine is what hangs.
         await compute(status.watchdog.beat)
         await pause(stop, min(0.25 * 2 ** min(failures, 5), 5))
-
-
-def _pass_over_abandoned_requests(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-    """aiokafka lets a request run on after its caller has given up, and nobody then collects its failure."""
-    if not isinstance(context.get("exception"), (*CONNECTION_ERRORS, UnavailableError)):
-        loop.default_exception_handler(context)

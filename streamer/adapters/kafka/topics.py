@@ -28,20 +28,33 @@ def plans(config: Config) -> list[TopicPlan]:
     ]
 
 
+def rights(config: Config) -> dict[str, tuple[str, ...]]:
+    """The operations that the service needs on each topic. Each implies Describe, and trimming takes Delete."""
+    sources = [topic for source in config.used_sources for topic in config.topics_of(source)]
+    needs: dict[str, tuple[str, ...]] = dict.fromkeys(sources, ("Read",))
+    for plan in plans(config):
+        more = ("Read", "Write", "Delete") if plan.settings is _STATE else ("Write",)
+        needs[plan.name] = tuple(dict.fromkeys(needs.get(plan.name, ()) + more))
+    return needs
+
+
 async def ensure(cluster: Cluster, wanted: list[TopicPlan]) -> dict[str, int]:
     """Returns each topic's number of partitions."""
     counts = await cluster.wire.partition_counts(plan.name for plan in wanted)
     missing = [plan for plan in wanted if plan.name not in counts]
     if missing and not cluster.kafka.create_topics:
-        needs = "".join(
-            f"\n  {plan.name}: {plan.partitions} partitions {dict(plan.settings) or ''}" for plan in missing
+        raise StreamerError(
+            "kafka.create_topics is false, so these topics must be created first: "
+            f"{', '.join(plan.name for plan in missing)}; `streamer topics` prints the commands for the service's own"
         )
-        raise StreamerError(f"kafka.create_topics is false, so these topics must be created first:{needs}")
     return counts | (await cluster.create(missing) if missing else {})
 
 
 async def ensure_own(cluster: Cluster, config: Config) -> dict[str, int]:
+    await cluster.check_rights(rights(config), config.name)
     counts = await ensure(cluster, plans(config))
+    # A broker tells the rights on a topic only once it exists.
+    await cluster.check_rights(rights(config), config.name)
     snapshots = topic_name(config, "snapshots")
     if counts[snapshots] != config.shards:
         raise StateError(

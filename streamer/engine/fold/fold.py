@@ -9,6 +9,8 @@ import numpy as np
 from streamer.arrays import Bools, Ints, numbered
 from streamer.config import Config, Tap
 from streamer.engine import codec
+from streamer.engine.envelopes.rewriting import refused
+from streamer.engine.envelopes.unwrapping import Unwrapper
 from streamer.engine.fold.events import Events
 from streamer.engine.fold.reader import Reader
 from streamer.engine.fold.screening import Counted, Screening
@@ -53,6 +55,7 @@ class Fold:
         self._ids = (f"{writer}.{number}" for number in count())
         self._is_live, self._max_lead = is_live, max_lead
         self._events_per_cut = MAX_CUT_EVENTS
+        self._unwrapper = Unwrapper(self._source.unwrap)
         self.reader = Reader(self._source, self._taps)
 
     def entries(self, events: Events, next_offset: int, head: Head, now: int) -> Iterator[tuple[Folded, bytes]]:
@@ -64,12 +67,21 @@ class Fold:
             if len(entry) > MAX_CUT_BYTES and len(piece) > 1:
                 self._events_per_cut = len(piece) // 2
                 continue
+            if len(entry) > MAX_CUT_BYTES:
+                piece = refused(
+                    piece, "a batch with too many different labels; send smaller batches"
+                )
+                folded = self.fold(piece, folded.cut.progress.next_offset, head, now)
+                entry = codec.encode(folded.cut)
             if len(entry) < MAX_CUT_BYTES // 4 and len(rest):
                 self._events_per_cut = min(2 * self._events_per_cut, MAX_CUT_EVENTS)
             yield folded, entry
             events, head = rest, head.after(folded.cut)
 
     def fold(self, events: Events, next_offset: int, head: Head, now: int) -> Folded:
+        events = self._unwrapper.open(events)
+        if not len(events):
+            return Folded(self.skip(head, next_offset), events, np.zeros(0, bool))
         screening = Screening(self._source, events, self.reader, now + self._max_lead)
         timely, before = screening.is_timely, head.progress
         steps, is_late, latest = self._place_in_time(screening.times, timely, before.latest, now)

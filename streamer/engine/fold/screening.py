@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from streamer.arrays import Bools, Floats, Ints
 from streamer.config import Source, Tap
 from streamer.config.expressions import Expression, Field, Kind, parse_field
+from streamer.engine.envelopes.causes import causes, hint
 from streamer.engine.fold.events import Events
 from streamer.engine.fold.keys import Keys
 from streamer.engine.fold.limits import within_limits
@@ -53,7 +54,8 @@ class Screening:
         self._needs_care = flags(columns, "needs_care").any()
         self.rejects = Rejects(events)
         self._is_object = ~flags(columns, "broken")
-        self.rejects.add(~self._is_object, None, lambda row: excesses.get(row, "not a JSON object in UTF-8"))
+        for faulty, reason in causes(events, ~self._is_object):
+            self.rejects.add(faulty, None, _unless(excesses, reason))
         if source.time:
             self.times: Ints = self._column(TIME, 0)
             has_time = _to_numpy(columns[TIME].is_valid()) if columns[TIME].null_count else self._is_object
@@ -120,7 +122,7 @@ class Screening:
         for field, role in reads if self._needs_care else ():
             if role != Kind.TEXT:
                 texts = self._columns[field.column(f"unreadable_{role}")]
-                yield _to_numpy(texts.is_valid()), _quoting(field, texts, _EXPECTED[role])
+                yield _to_numpy(texts.is_valid()), _quoting(field, texts, role)
 
     def _missing(self, field: Field, among: Bools | bool) -> Fault:
         return flags(self._columns, field.column("missing")) & among, _always(f"{field} is missing")
@@ -166,8 +168,16 @@ def _label_faults(tap: Tap, keys: Keys) -> Iterator[Fault]:
             yield faulty[keys.numbers], _always(f"{names}: {words}")
 
 
-def _quoting(field: Field, texts: pa.Array, expected: str) -> Callable[[int], str]:
-    return lambda row: f"{field}: {quote(texts[row].as_py())} is not {expected}"
+def _quoting(field: Field, texts: pa.Array, role: str) -> Callable[[int], str]:
+    def reason(row: int) -> str:
+        text = texts[row].as_py()
+        return f"{field}: {quote(text)} is not {_EXPECTED[role]}{hint(text) if role == Kind.NUMBER else ''}"
+
+    return reason
+
+
+def _unless(exceptions: dict[int, str], reason: str) -> Callable[[int], str]:
+    return lambda row: exceptions.get(row, reason)
 
 
 def _always(reason: str) -> Callable[[int], str]:

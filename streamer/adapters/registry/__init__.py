@@ -1,0 +1,1 @@
+"""Schema Registry: fetching schemas, and keeping them."""
