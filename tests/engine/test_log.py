@@ -127,3 +127,40 @@ def test_a_change_that_the_state_cannot_follow_is_refused(change, place):
     rig = Rig({"m": ERRORS}).send(events(0, 10))
     with pytest.raises(StateError, match=f"{place}: .*Set it back"):
         rig.restart(make_config({"m": ERRORS}, **change))
+
+
+def test_a_cut_that_was_made_under_other_definitions_is_made_again():
+    rig = Rig({"m": ERRORS}).send(events(0, 5, "a"))
+    stale = rig.cuts(events(5, 9, "a"))
+    rig.restart(make_config({"m": ERRORS, "new": ERRORS})).append(*stale)
+    assert rig.head().progress.next_offset == 5
+    assert [each["observations"] for each in rig.send(events(5, 9, "a")).drain().summaries()] == [9, 4]
+
+
+def test_a_rate_that_begins_while_partitions_are_apart_sees_no_drought():
+    def traffic(start, end, per_second):
+        return [{"t": second, "k": "a", "bad": False} for second in range(start, end) for _ in range(per_second)]
+
+    rate = {"model": "rate", "half_life": "never", "dispersion": 1, "alerts": {"low": "rate < 50"}}
+    rig = Rig({"m": ERRORS}, partitions=2).send(traffic(0, 60, 90), 0).send(traffic(0, 10, 10), 1)
+    rig.restart(make_config({"m": ERRORS, "new": rate})).send(traffic(10, 40, 10), 1).restart()
+    rig.send(traffic(40, 100, 10), 1).send(traffic(60, 100, 90), 0).drain()
+    assert rig.of_type("alert") == []
+    assert rig.summaries()[1]["estimate"] == pytest.approx(100, rel=0.001)
+
+
+def test_a_removed_experiment_leaves_a_tombstone():
+    test = {"arm": "k", "control": "a", "model": "proportion", "value": "bad"}
+    rig = Rig({"m": ERRORS}, experiments={"t": test}).send(events(0, 10, "ab")).restart(make_config({"m": ERRORS}))
+    assert rig.of_type("tombstone", "experiment", "labels") == [("t", {})]
+
+
+@pytest.mark.parametrize("shards", [[0, 1, 2, 3], []])
+def test_a_partition_that_is_far_ahead_waits_even_on_a_worker_with_no_shard(shards, monkeypatch):
+    monkeypatch.setattr("streamer.engine.judge.judge.MAX_PENDING_ROWS", 100)
+    rig = Rig({"m": ERRORS}, partitions=2)
+    rig.judge = Judge(rig.config, shards)
+    rig.follow().send(events(0, 5), 1).send(events(0, 100), 0)
+    assert rig.judge.is_backed_up("s")
+    assert [rig.clock.holds_back(name) for name in ("s/0", "s/1")] == [False, True]
+    assert not rig.send(events(5, 100), 1).judge.is_backed_up("s")

@@ -48,16 +48,19 @@ def produce(address, topic, records, compression="lz4", batch_bytes=256 << 10):
 
 def consume(address, topic):
     """Every (key, value) of a topic with one partition."""
+    return [(record.key, record.value) for record in consume_partition(address, topic, 0)]
 
+
+def consume_partition(address, topic, number):
     async def run():
-        partition, records = TopicPartition(topic, 0), []
+        partition, records = TopicPartition(topic, number), []
         options = {"auto_offset_reset": "earliest", "fetch_max_wait_ms": 50}
         async with AIOKafkaConsumer(bootstrap_servers=address, **options) as consumer:
             consumer.assign([partition])
             end = (await consumer.end_offsets([partition]))[partition]
             while await consumer.position(partition) < end:
                 records += (await consumer.getmany(timeout_ms=200)).get(partition, [])
-        return [(record.key, record.value) for record in records]
+        return records
 
     return asyncio.run(run())
 

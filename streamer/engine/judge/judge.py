@@ -48,6 +48,7 @@ class Judge:
         self._closed: dict[str, int | None] = {}
         self._whole_from: dict[str, int] = {}
         self._rows_ahead: dict[str, list[tuple[int, int]]] = {}
+        """The step that each cut ahead of the clock has passed, and its rows in all shards."""
         self._records: list[Record] = []
         self._restarted: set[str] = set()
         self._seat(config, {})
@@ -158,9 +159,9 @@ class Judge:
     def _accept(self, cut: Cut, clock: SourceClock) -> None:
         self._panel.add(cut, self._holds_shard, clock.open_step)
         clock.record(cut)
-        if len(cut.event_steps):
+        if cut.tallies and cut.progress.passed is not None:
             rows = sum(len(tally.rows) for tally in cut.tallies.values())
-            self._rows_ahead.setdefault(cut.source, []).append((int(cut.event_steps.max()), rows))
+            self._rows_ahead.setdefault(cut.source, []).append((cut.progress.passed, rows))
         if self.reports_on_sources:
             rejected = rejected_records(cut.source, cut.rejections)
             self._records += rejected
@@ -172,7 +173,7 @@ class Judge:
             for start, end, doubt in self.clocks[source].take_runs(closed):
                 records += self._panel.close(source, start, end, doubt, self._whole_from)
                 self._closed[source] = end
-                self._rows_ahead[source] = [each for each in self._rows_ahead.get(source, ()) if each[0] >= end]
+                self._rows_ahead[source] = [each for each in self._rows_ahead.get(source, ()) if each[0] > end]
         self._records += sorted((record for record in records if record["type"] == "alert"), key=alert_order)
         self._records += [record for record in records if record["type"] != "alert"]
 
