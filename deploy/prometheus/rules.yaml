@@ -35,7 +35,9 @@ groups:
         annotations: {summary: "No worker that answers holds {{ $value }} of the shards, whose streams cannot alert."}
       # A source's series move between workers, so these rules leave `instance` out.
       - alert: StreamerLagging
-        expr: max by (job, source) (streamer_lag_events) > 60 * sum by (job, source) (rate(streamer_events_total[5m]))
+        expr: >-
+          max by (job, source) (streamer_lag_events)
+          > 100 + 60 * sum by (job, source) (rate(streamer_events_total[5m]))
         for: 5m
         labels: {severity: page}
         annotations: {summary: "{{ $labels.source }} has more events waiting than are read in a minute."}

@@ -90,16 +90,12 @@ class ConjugateModel(Model[S]):
         return self._in_blocks(of_block, statistics)
 
     @quietly
-    def estimate(self, statistics: S, quantity: str, level: float) -> Estimate:
-        def of_block(block: S) -> Floats:
-            proper, posterior = self._proper_posteriors(block)
-            figures = np.full((proper.size, 3), np.nan)
-            if proper.any():
-                law = self._marginal(posterior, quantity)
-                figures[proper] = np.stack([law.estimate(), *law.interval(level)], axis=-1)
-            return np.where(np.isfinite(figures), figures, np.nan)
+    def mean(self, statistics: S, quantity: str) -> Floats:
+        return self._figures(statistics, quantity, 1, lambda law: [law.estimate()])[:, 0]
 
-        return Estimate(*self._in_blocks(of_block, statistics).T)
+    @quietly
+    def estimate(self, statistics: S, quantity: str, level: float) -> Estimate:
+        return Estimate(*self._figures(statistics, quantity, 3, lambda law: [law.estimate(), *law.interval(level)]).T)
 
     @quietly
     def summarise(self, statistics: S, level: float, predict: float | None) -> list[dict[str, Any]]:
@@ -112,6 +108,18 @@ class ConjugateModel(Model[S]):
                 described = [next(remaining) if known else self._blank(predict) for known in proper.tolist()]
             summaries += described
         return summaries
+
+    def _figures(self, statistics: S, quantity: str, width: int, of: Callable[[Distribution], list[Floats]]) -> Floats:
+        """A row for each stream, with NaN for what is undefined or infinite."""
+
+        def of_block(block: S) -> Floats:
+            proper, posterior = self._proper_posteriors(block)
+            figures = np.full((proper.size, width), np.nan)
+            if proper.any():
+                figures[proper] = np.stack(of(self._marginal(posterior, quantity)), axis=-1)
+            return np.where(np.isfinite(figures), figures, np.nan)
+
+        return self._in_blocks(of_block, statistics)
 
     def _summaries(self, posterior: Law, level: float, predict: float | None) -> list[dict[str, Any]]:
         first, others = self.quantities[0], self.family.also_summarised

@@ -63,6 +63,10 @@ class Model(ABC, Generic[S]):
         """The log Bayes factor of the prior against the point `quantity = null`."""
 
     @abstractmethod
+    def mean(self, statistics: S, quantity: str) -> Floats:
+        """That of `estimate`, without the cost of the interval."""
+
+    @abstractmethod
     def estimate(self, statistics: S, quantity: str, level: float) -> Estimate: ...
 
     @abstractmethod

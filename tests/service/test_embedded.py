@@ -123,6 +123,7 @@ def test_refusals_name_their_cause_and_count_nothing(service):
         (413, "32 MiB", EVENTS, gzip.compress(b" " * (200 << 20), 1), {"Content-Encoding": "gzip"}),
         (400, "Content-Encoding", EVENTS, event, {"Content-Encoding": "gzip"}),
         (400, "cut short", EVENTS, gzip.compress(event * 1000)[:-9], {"Content-Encoding": "gzip"}),
+        (413, "2,000,000 lines", EVENTS, b"?\n" * 2_000_001, {}),
         (415, "must be one of", EVENTS, event, {"Content-Encoding": "br"}),
         (413, "1 MiB", "/api/v1/flagger/rollout", b" " * (2 << 20), {}),
         (403, "another site", EVENTS, event, {"Origin": "https://example.org"}),

@@ -27,9 +27,9 @@ TEST = {"arm": "arm", "control": "a", "model": "proportion", "value": "bad"}
 ODD_LABELS = ['a"b\\', "\\n\n", "<b>é😀", "\x1b[31m\x07\t\r", '"} 1\n# HELP x', "{,=}", " "]
 
 
-def scrape(service):
+def scrape(service, headers=()):
     """The samples by name, once promtool has passed them."""
-    text = service.request("/metrics")[1]
+    text = service.request("/metrics", headers=headers)[1]
     subprocess.run([program("promtool"), "check", "metrics"], input=text, check=True)
     return {each.samples[0].name: each.samples for each in text_string_to_metric_families(text.decode())}
 
@@ -76,9 +76,12 @@ def test_two_workers_give_each_stream_once_and_fill_the_dashboard(broker, name, 
         for query in [*dashboard_queries(), *(each for group in SERIES.values() for each in group)]:
             eventually(lambda: prometheus.query(query) or print(query), seconds=45, every=0.5)  # noqa: B023
 
+        headers = {"Authorization": f"Bearer {token}"}
+        assert sum(len(scrape(worker, headers)["streamer_estimate"]) for worker in (one, other)) == len(keys)
         for worker in (one, other):
-            text = worker.request("/metrics", headers={"Authorization": f"Bearer {token}"})[1]
-            subprocess.run([program("promtool"), "check", "metrics"], input=text, check=True)
+            eventually(
+                lambda: f'"position":"{name}/0/0"'.encode() in worker.request("/api/v1/rejected", None, headers)[1]
+            )
         one.stop()
         eventually(lambda: observations() == (once_each, {other.address}))
 

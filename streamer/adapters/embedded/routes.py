@@ -11,6 +11,9 @@ from streamer.adapters.http.bodies import MAX_EVENTS_BYTES, Bodies
 from streamer.adapters.http.guard import EVENTS
 from streamer.adapters.http.replies import Paging, RefusalError, reply
 
+MAX_LINES = 2_000_000
+"""A line takes memory however short it is."""
+
 
 def embedded_routes(service: Embedded) -> list[web.RouteDef]:
     bodies = Bodies(MAX_EVENTS_BYTES)
@@ -21,6 +24,8 @@ def embedded_routes(service: Embedded) -> list[web.RouteDef]:
             raise RefusalError(404, f"nothing reads a source {source!r}; use {', '.join(service.status.feeds)}")
         try:
             async with bodies.read(request) as body:
+                if body.count(b"\n") > MAX_LINES:
+                    raise RefusalError(413, f"a request may hold at most {MAX_LINES:,} lines; split it")
                 return reply(await service.take(source, body))
         except sqlite3.Error as error:
             raise RefusalError(503, f"nothing was counted, because the state file cannot be written: {error}") from None

@@ -16,7 +16,7 @@ from streamer.engine.log import LABEL_SEPARATOR
 
 def _estimates(view: View, streams: Ints) -> Floats:
     model = view.metric.inference
-    return model.estimate(view.statistics[streams], model.quantities[0], view.metric.interval_level).mean
+    return model.mean(view.statistics[streams], model.quantities[0])
 
 
 def _probabilities(view: View, streams: Ints) -> Floats:

@@ -215,8 +215,8 @@ paths:
       operationId: events
       summary: "Embedded: takes in events, as JSON Lines"
       description: >-
-        At most 32 MiB, both as sent and once decompressed. `Content-Encoding` may be gzip, deflate or zstd. After any
-        answer but 200, no event was counted.
+        At most 2,000,000 lines and 32 MiB, both as sent and once decompressed. `Content-Encoding` may be gzip, deflate
+        or zstd. After any answer but 200, no event was counted.
       parameters: [{name: source, in: path, required: true, schema: {type: string}}]
       requestBody:
         description: "`Content-Type` is not looked at"
@@ -337,6 +337,7 @@ components:
         explanation: {type: string, description: All that in a sentence}
         alert_labels: {<<: *labels, description: From the config}
         annotations: *labels
+        url: {type: string, description: "At a webhook only: a link to the page. Alertmanager gets it as `generatorURL`"}
     Experiment:
       type: object
       required: [type, experiment, labels, time, control, verdict, winner, explanation, reason, arms]
