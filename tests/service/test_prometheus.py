@@ -77,11 +77,11 @@ def test_two_workers_give_each_stream_once_and_fill_the_dashboard(broker, name, 
             eventually(lambda: prometheus.query(query) or print(query), seconds=45, every=0.5)  # noqa: B023
 
         headers = {"Authorization": f"Bearer {token}"}
-        assert sum(len(scrape(worker, headers)["streamer_estimate"]) for worker in (one, other)) == len(keys)
-        for worker in (one, other):
-            eventually(
-                lambda: f'"position":"{name}/0/0"'.encode() in worker.request("/api/v1/rejected", None, headers)[1]
-            )
+        workers, position = (one, other), f'"position":"{name}/0/0"'.encode()
+        eventually(
+            lambda: sum(len(scrape(each, headers).get("streamer_estimate", ())) for each in workers) == len(keys)
+        )
+        eventually(lambda: all(position in each.request("/api/v1/rejected", None, headers)[1] for each in workers))
         one.stop()
         eventually(lambda: observations() == (once_each, {other.address}))
 
