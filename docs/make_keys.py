@@ -16,9 +16,10 @@ def generated() -> dict[Path, str]:
 
     def table(marker: re.Match[str]) -> str:
         section, shared = sections[marker[2]], sections[marker[3]]["properties"] if marker[3] else {}
+        required = section.get("required", ())
         rows = [
-            f"| `{key}` | {_default(each, key in section.get('required', ()))} | {_cell(each.get('description', ''))} |"
-            for key, each in section["properties"].items()
+            f"| `{key}` | {_default(each, key in required)} | {_cell(each.get('description', ''))} |"
+            for key, each in sorted(section["properties"].items(), key=lambda pair: pair[0] not in required)
             if key not in shared
         ]
         return marker[1] + "\n".join(["| Key | Default | Meaning |", "| --- | --- | --- |", *rows, ""])
@@ -35,7 +36,7 @@ def _default(key: dict[str, object], is_required: bool) -> str:
 
 
 def _cell(text: str) -> str:
-    return " ".join(text.split()).removesuffix(".").replace("|", "\\|")
+    return text.removesuffix(".").replace("|", "\\|")
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ MAY_IMPORT = {
     "experiments": BASE | {"inference", "library", "alerts"},
     "config": BASE | {"inference", "alerts", "experiments"},
     "engine": BASE | {"inference", "alerts", "experiments", "config"},
+    "draft": BASE | {"alerts", "config", "engine"},
     "adapters": BASE | {"inference", "alerts", "experiments", "config", "engine", "jit"},
 }
 OUTSIDE_WORLD = {"aiokafka", "aiohttp", "asyncio", "socket", "sqlite3", "time", "os", "tempfile", "logging"}

@@ -25,10 +25,14 @@ def files_by_source(config: Config, words: list[str]) -> dict[str, list[str]]:
             if len(sources) > 1 or (equals and not Path(word).exists()):
                 raise UsageError(f"{word}: write SOURCE=FILE, where SOURCE is one of: {', '.join(sources)}")
             source, name = sources[0], word
-        if name != STANDARD_INPUT and not Path(name).exists():
-            raise UsageError(f"{name}: no such file")
-        files.setdefault(source, []).append(name)
+        files.setdefault(source, []).append(existing(name))
     return files
+
+
+def existing(name: str) -> str:
+    if name != STANDARD_INPUT and not Path(name).exists():
+        raise UsageError(f"{name}: no such file")
+    return name
 
 
 class Bars:

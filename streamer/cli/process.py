@@ -1,5 +1,6 @@
 """Settings for a process that is ours alone, which the library must leave to its host."""
 
+import io
 import logging
 import os
 import sys
@@ -21,6 +22,9 @@ def set_up_process(*, with_times: bool) -> None:
     # Arrow's own allocator keeps what it frees.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     sys.meta_path.insert(0, _NoPandas())
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A label may have letters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     handler = logging.StreamHandler()
     handler.setFormatter(PlainFormatter(with_times=with_times))
     logging.getLogger().addHandler(handler)

@@ -4,6 +4,10 @@ It describes what people write, before `${NAME}` is filled in and shorthands are
 are left to `streamer check`.
 """
 
+import ast
+import inspect
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, NoDefault
@@ -55,6 +59,8 @@ class _Generator(GenerateJsonSchema):
         section = schema["cls"]
         assert issubclass(section, Section)
         described = super().model_schema(schema)
+        for key, text in _descriptions(section):
+            described["properties"][section.model_fields[key].alias or key]["description"] = text
         has_shorthand = section.from_shorthand("") != ""
         # A class's docstring is written for its callers.
         kept = {key: value for key, value in described.items() if key not in ("title", "description")}
@@ -89,3 +95,14 @@ class _Generator(GenerateJsonSchema):
     def bool_schema(self, schema: core_schema.BoolSchema) -> JsonSchemaValue:
         words = any_case(["true", "false", "yes", "no", "on", "off", *"tfyn01"])
         return {"type": ["boolean", "string", "integer"], "pattern": text_like(words), "minimum": 0, "maximum": 1}
+
+
+def _descriptions(section: type[Section]) -> Iterator[tuple[str, str]]:
+    """The docstring under each key. pydantic can read them too, but on import, which slows every command."""
+    for base in (each for each in reversed(section.__mro__) if issubclass(each, Section)):
+        (definition,) = ast.parse(inspect.getsource(base)).body
+        for pair in pairwise(ast.iter_child_nodes(definition)):
+            match pair:
+                case ast.AnnAssign(target=ast.Name(id=key)), ast.Expr(value=ast.Constant(value=str(text))):
+                    if key in section.model_fields:
+                        yield key, " ".join(text.split())

@@ -24,6 +24,11 @@ _PLAIN_WORDS = {
     "dict_type": "expected keys and values",
     "too_short": "needs at least one entry",
 }
+_STRAYS = {
+    "\t": "indent with spaces, not tabs",
+    "\u00a0": "there is a no-break space here or just above, as web pages have; type a space in its place",
+    "```": "take out the lines with ```",
+}
 
 
 def parse_config(text: str, environment: Mapping[str, str], origin: str = "config") -> Config:
@@ -32,7 +37,10 @@ def parse_config(text: str, environment: Mapping[str, str], origin: str = "confi
     except MarkedYAMLError as error:
         # What follows these words is the config's own text, and may be a password.
         cause = re.split(r"(?<=alias) |(?<=tag) |(?<=anchor) | with value ", str(error.problem))[0]
-        raise UsageError(f"{origin}:{error.problem_mark.line + 1}: not valid YAML: {cause}") from None
+        line = error.problem_mark.line + 1
+        nearby = "".join(text.splitlines()[max(line - 2, 0) : line])
+        hints = "".join(f"; {hint}" for mark, hint in _STRAYS.items() if mark in nearby)
+        raise UsageError(f"{origin}:{line}: not valid YAML: {cause}{hints}") from None
     except (YAMLError, ValueError) as error:
         raise UsageError(f"{origin}: not valid YAML: {str(error).splitlines()[0]}") from None
     except RecursionError:
@@ -123,6 +131,8 @@ def _problem(details: ErrorDetails) -> Problem:
     if details["type"] == "extra_forbidden":
         similar = get_close_matches(str(place[-1]).lower(), [key for key in _known_keys() if key != place[-1]], 1, 0.7)
         return Problem(place, "unknown key" + "".join(f"; did you mean {key}?" for key in similar))
+    if details["input"] is None and details["type"].endswith("_type"):
+        return Problem(place, "has no value; give one, or take the key out")
     cause = details["msg"].removeprefix("Value error, ").replace("Input should be", "must be")
     return Problem(place, _PLAIN_WORDS.get(details["type"], cause))
 

@@ -21,13 +21,18 @@ EPOCH_UNITS = {"epoch_s": SECOND, "epoch_ms": MILLISECOND, "epoch_us": 1, "epoch
 DECIMAL_YEAR = "decimal_year"
 SPREADSHEET = "spreadsheet"
 """Days since 30 December 1899, as spreadsheets store a time."""
+_NAMED_FORMATS = (*EPOCH_UNITS, DECIMAL_YEAR, SPREADSHEET)
 _DEFINITIONS = ("sources", "metrics", "experiments")
 
 
 class Time(Section):
     field: values.FieldName
+    """The field that holds an event's time."""
     format: str | None = None
+    """A strptime pattern, `epoch_s`, `epoch_ms`, `epoch_us`, `epoch_ns`, `decimal_year`, or `spreadsheet` for days
+    since 30 December 1899. Usual spellings need none."""
     zone: values.Zone = "UTC"
+    """Of times that name no zone, such as `Europe/Paris`."""
 
     @classmethod
     def from_shorthand(cls, text: str) -> object:
@@ -36,10 +41,10 @@ class Time(Section):
     @field_validator("format")
     @classmethod
     def _check_format(cls, pattern: str | None) -> str | None:
-        if pattern is None or pattern in (*EPOCH_UNITS, DECIMAL_YEAR, SPREADSHEET):
+        if pattern is None or pattern in _NAMED_FORMATS:
             return pattern
         if "%" not in pattern:
-            raise ValueError(f"expected a strptime pattern such as %d/%m/%Y, {', '.join(EPOCH_UNITS)} or {SPREADSHEET}")
+            raise ValueError(f"expected a strptime pattern such as %d/%m/%Y, or one of {', '.join(_NAMED_FORMATS)}")
         try:
             with duckdb.connect(config={"threads": 1}) as database:
                 database.execute("SELECT try_strptime('', ?) IS NULL", [pattern])
@@ -50,18 +55,28 @@ class Time(Section):
 
 class Source(Section):
     topics: Annotated[list[values.Name], BeforeValidator(values.as_list), Field(min_length=1)] | None = None
+    """One or a list. The default is the source's name."""
     start: Annotated[Literal["earliest", "latest"], values.CaseBlind] = "earliest"
+    """`earliest` or `latest`. Only for the first start; a partition added later is read from its beginning."""
     time: Time | None = None
+    """A field, or `{field, format, zone}`. The default is the Kafka record's time, or that of arrival."""
     step: values.Period = SECOND
+    """Evidence is weighed once for each step of event time."""
     grace: values.Duration = 2 * SECOND
+    """How long a step waits for stragglers."""
     idle: values.PeriodOrNever = 5 * SECOND
+    """When an empty partition stops holding time back; or `never`."""
     unwrap: Annotated[list[values.FieldName], BeforeValidator(values.as_list), Field(max_length=8)] = []
+    """Fields that hold JSON in a string, or a batch of events."""
     headers: Annotated[list[values.Text], BeforeValidator(values.as_list)] = []
+    """Kafka headers to read as fields."""
 
 
 class Notify(Section):
     alertmanager: values.Urls = []
+    """The URL of an Alertmanager, or a list of its replicas."""
     webhook: values.Urls = []
+    """A URL to which each alert is posted, or a list of them."""
 
 
 class Receiver(NamedTuple):
@@ -80,14 +95,23 @@ class Receiver(NamedTuple):
 
 class Config(Access):
     name: values.Name = "streamer"
+    """The consumer group, and the prefix of the topics."""
     kafka: Kafka | None = None
+    """The cluster. Without it the service runs embedded: events come by HTTP, and the state is in SQLite."""
     state_dir: Path = Path(".streamer")
+    """Where the embedded service keeps its state."""
     shards: int = Field(default=16, ge=1, le=1024)
+    """The most workers that can hold streams."""
     summary_every: values.Period = 10 * SECOND
+    """How often streams that had events are published. All others are every five minutes."""
     notify: list[Notify] = []
+    """Where alerts go: a list of `alertmanager: URL` and `webhook: URL`."""
     sources: dict[values.Name, Source] = Field(min_length=1)
+    """By name: where events come from."""
     metrics: dict[values.Name, Metric] = {}
+    """By name: what is estimated, and alerted on."""
     experiments: dict[values.Name, Experiment] = {}
+    """By name: A/B tests and canaries."""
     _definitions: str = ""
 
     @field_validator("kafka", mode="before")

@@ -13,7 +13,7 @@ def digest(value: object) -> str:
 class Section(BaseModel):
     """The docstring under a key is its help in editors, and its row in the manual: see docs/make_keys.py."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod

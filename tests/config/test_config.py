@@ -130,3 +130,19 @@ def test_a_url_that_is_refused_is_not_repeated(url):
 )
 def test_a_file_that_is_no_config_gets_its_cause(text, cause):
     assert cause in "\n".join(problems(text))
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("name: *hunter2", "undefined alias"),
+        ("name: !hunter2!x y", "undefined tag"),
+        ("name:\u00a0x\nshards: 1", "no-break space"),
+        ("notify:\n\t- webhook: hunter2", "not tabs"),
+        ("name:", "name: has no value"),
+    ],
+)
+def test_a_slip_in_yaml_is_named_without_quoting_what_may_be_a_password(line, cause):
+    with pytest.raises(UsageError, match=cause) as raised:
+        parse_config("sources: {s: {}}\nmetrics: {m: {model: rate}}\n" + line, {})
+    assert "hunter2" not in str(raised.value)

@@ -6,6 +6,7 @@ import tempfile
 from bisect import bisect
 from collections.abc import Iterator
 from functools import partial, reduce
+from itertools import takewhile
 from pathlib import Path
 from statistics import mode
 from typing import BinaryIO, TypeAlias
@@ -48,7 +49,7 @@ def read_delimited(file: BinaryIO, sample: bytes, wanted: Wanted, origin: str) -
     def cells(batch: pa.RecordBatch, column: Column) -> pa.Array:
         texts = as_text(batch.column(column.place))
         if column.is_number:
-            return plain_numerals(texts, is_continental=column.place in continental)
+            texts = plain_numerals(texts, is_continental=column.place in continental)
         return texts if column.is_read else texts.fill_null("")
 
     for batch, numbers, skipped in _parsed(file, delimiter, len(names)):
@@ -134,11 +135,15 @@ def _misshapen(row: arrow_csv.InvalidRow, origin: str) -> Rejection:
 
 
 def _sniff_delimiter(text: str, wanted: Wanted) -> str:
-    """From the first line that mentions a field onwards, since a title can hold any punctuation."""
+    """A title can hold any punctuation, so this begins at the line that mentions most fields, or the longest block."""
     lines = text.splitlines()[:200]
     names = [field.path[0].casefold() for field, _ in wanted.reads]
-    mentions = [sum(name in line.casefold() for name in names) for line in lines[:MAX_TITLE_ROWS]]
-    start = mentions.index(max(mentions))
+
+    def likelihood(place: int) -> tuple[int, int]:
+        block = list(takewhile(str.strip, lines[place:]))
+        return sum(name in lines[place].casefold() for name in names), len(block)
+
+    start = max(range(min(len(lines), MAX_TITLE_ROWS)), key=likelihood)
     with tempfile.TemporaryDirectory() as directory, duckdb.connect() as database:
         path = Path(directory, "sample.csv")
         path.write_text("\n".join(line for line in lines[start:] if line.strip()), encoding="utf-8")

@@ -14,6 +14,7 @@ from streamer.adapters.files.chunk import Chunk
 from streamer.adapters.files.spool import Spool, temporary_spool
 from streamer.arrays import firsts
 from streamer.config import Config
+from streamer.engine.envelopes.unwrapping import Unwrapper
 from streamer.engine.fold.query import TIME
 from streamer.engine.fold.reader import Reader
 from streamer.engine.log import Rejection
@@ -71,11 +72,12 @@ def _spool_with_times(
 ) -> int:
     """The events go to `texts`, and their times and places to the spool. Returns how many cannot be sent."""
     settings, left_out = config.sources[source], 0
-    reader = Reader(settings, {})
+    reader, unwrapper = Reader(settings, {}), Unwrapper(settings.unwrap)
     for chunk in chunks:
         events, unusable = chunk.events, chunk.unusable
         if len(events):
-            times = reader.read(events.values)[TIME] if settings.time else pa.nulls(len(events), pa.int64())
+            values = unwrapper.firsts(events.values)
+            times = reader.read(values)[TIME] if settings.time else pa.nulls(len(events), pa.int64())
             sizes = np.asarray(pc.binary_length(events.values), np.int64)
             starts, fits = texts.tell() + np.cumsum(sizes) - sizes, sizes <= max_bytes
             texts.write(b"".join(events.values.to_pylist()))

@@ -1,6 +1,7 @@
 """Turns a table's rows into JSON events, so that every format takes one path through the engine."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -49,12 +50,14 @@ class Wanted:
 
     def layout(self, columns: Sequence[str]) -> dict[str, Part]:
         event: dict[str, Part] = {}
+        counts = Counter(map(str.strip, columns))
         for place, name in enumerate(columns):
             paths = self.paths_for(name, columns)
             for path in paths:
                 _put(event, path, Column(place, is_read=True, is_number=(Field(path), Kind.NUMBER) in self.reads))
-            if self.keep_other_columns and name.strip() and not paths:
-                event.setdefault(name.strip(), Column(place, is_read=False))
+            # Before there is a config, any column may hold numbers, and one with a twin could never be named in it.
+            if self.keep_other_columns and name.strip() and not paths and (self.reads or counts[name.strip()] == 1):
+                event.setdefault(name.strip(), Column(place, is_read=False, is_number=not self.reads))
         return event
 
 
