@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import Awaitable, Callable
 
 from streamer.adapters.clock import pause
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 
 _STOP_SECONDS = 20
 """Within the 30 seconds that Kubernetes allows. The log holds everything, so giving up loses nothing."""
-_DRAIN_ATTEMPTS = 3
+_ATTEMPTS = 3
 
 
 async def serve(config: Config, stop: asyncio.Event) -> None:
@@ -59,33 +60,37 @@ async def _persist(status: Status, work: Callable[[Session], Awaitable[None]], s
     kafka, failures, reported = status.config.kafka, 0, None
     assert kafka
     is_draining, has_been_ready = work is Session.drain, False
+    gaps: Counter[str] = Counter()
     while not stop.is_set():
+        session = None
         try:
             async with (
                 Cluster.connected(kafka, is_patient=not is_draining) as cluster,
                 Group.connected(kafka, status.config.name) as group,
                 status.watched(interrupts=True),
             ):
-                await work(Session(status, cluster, group, stop))
+                await work(session := Session(status, cluster, group, stop))
                 return
-        except (*CONNECTION_ERRORS, LogGapError) as error:
-            if status.trouble is None:
+        except LogGapError as error:
+            if session and session.has_been_ready:
+                gaps.clear()
+            # Another worker may have trimmed the log meanwhile, in which case it left newer snapshots.
+            gaps[str(error)] += 1
+            if gaps[str(error)] >= _ATTEMPTS:
+                raise
+            status.trouble = "restoring"
+        except CONNECTION_ERRORS as error:
+            if session and session.has_been_ready:
                 failures, reported, has_been_ready = 0, None, True
             failures += 1
-            if isinstance(error, LogGapError):
-                # Another worker may have trimmed the log meanwhile, in which case it left newer snapshots.
-                if failures > 2:
-                    raise
-                status.trouble = "restoring"
-            else:
-                status.trouble = describe_trouble(kafka, error)
-                # A service that has worked waits for a password or an ACL to be put right.
-                is_hopeless = is_lasting(error) and (is_draining or not has_been_ready)
-                if is_hopeless or (is_draining and failures >= _DRAIN_ATTEMPTS):
-                    raise StreamerError(status.trouble) from None
-                if status.trouble != reported:
-                    log.error("%s; retrying", status.trouble)
-                reported = status.trouble
+            status.trouble = describe_trouble(kafka, error)
+            # A service that has worked waits for a password or an ACL to be put right.
+            is_hopeless = is_lasting(error) and (is_draining or not has_been_ready)
+            if is_hopeless or (is_draining and failures >= _ATTEMPTS):
+                raise StreamerError(status.trouble) from None
+            if status.trouble != reported:
+                log.error("%s; retrying", status.trouble)
+            reported = status.trouble
         # Trying again is progress, unless the engine is what hangs.
         await compute(status.watchdog.beat)
         await pause(stop, min(0.25 * 2 ** min(failures, 5), 5))

@@ -35,7 +35,8 @@ class Session:
         self._counts: dict[str, int] = {}
         self._reported_missing: set[str] = set()
         self._announced_share: frozenset[TopicPartition] | None = None
-        self._store = KafkaStore(cluster, status.config, self._counts)
+        self.has_been_ready = False
+        self._store = KafkaStore(cluster, status.config, self._counts, status.url)
         self._worker = Worker(status.config, self._store, status.watchdog)
         self._intake = Intake(cluster, self._worker, status)
         self._summaries = Summaries(self._worker, self._store)
@@ -45,7 +46,7 @@ class Session:
         await self._find_topics()
         await self._restore([])
         self._join()
-        mirror = Mirror(self._status, KafkaStore(self._cluster, self._status.config, self._counts))
+        mirror = Mirror(self._status, KafkaStore(self._cluster, self._status.config, self._counts, None))
         self._status.look_further = mirror.whole
         try:
             await self._work(mirror)
@@ -63,7 +64,7 @@ class Session:
         ends = await self._cluster.offsets(self._partitions_of(self._shared_topics), LATEST)
         self._group.take(list(ends))
         await self._restore(self._shards())
-        self._status.trouble = None
+        self._status.trouble, self.has_been_ready = None, True
         async with beside(self._summaries.keep_publishing()):
             while not self._stop.is_set() and await self._drain_some(ends):
                 pass
@@ -128,7 +129,7 @@ class Session:
         elif cut_off := [source for source, feed in status.feeds.items() if feed.contact.is_lost]:
             status.trouble = f"a partition of {', '.join(cut_off)} has no broker that answers"
         else:
-            status.trouble = None
+            status.trouble, self.has_been_ready = None, True
             if share != self._announced_share:
                 self._announced_share, partitions = share, len(share) - len(shards)
                 log.info("ready, with %d of %d shards and %d partitions", len(shards), status.config.shards, partitions)

@@ -11,6 +11,7 @@ import msgspec
 from aiokafka import TopicPartition
 
 from streamer.adapters.follower import compute
+from streamer.adapters.http.page.links import linked
 from streamer.adapters.kafka.cluster import Cluster
 from streamer.adapters.kafka.topics import topic_name
 from streamer.adapters.kafka.wire import EARLIEST
@@ -35,7 +36,10 @@ class KafkaStore:
     The snapshot's own checksum tells whether the chunks are complete.
     """
 
-    def __init__(self, cluster: Cluster, config: Config, partition_counts: Mapping[str, int]) -> None:
+    def __init__(
+        self, cluster: Cluster, config: Config, partition_counts: Mapping[str, int], page_url: str | None
+    ) -> None:
+        self._page_url = page_url
         self._cluster, self._config, self._partition_counts = cluster, config, partition_counts
         self._log = self._partition("deltas", 0)
         self._snapshot_starts: dict[TopicPartition, int] = {}
@@ -105,6 +109,7 @@ class KafkaStore:
         routed: Routed = defaultdict(list)
         for record in records:
             topic = self._topics[record["type"]]
+            record = linked(record, self._page_url) if record["type"] == "alert" else record
             owner = {name: record[name] for name in ("source", "metric", "experiment", "labels") if name in record}
             key = msgspec.json.encode(owner, order="sorted")
             partition = TopicPartition(topic, zlib.crc32(key) % self._partition_counts[topic])

@@ -68,9 +68,7 @@ class Fold:
                 self._events_per_cut = len(piece) // 2
                 continue
             if len(entry) > MAX_CUT_BYTES:
-                piece = refused(
-                    piece, "a batch with too many different labels; send smaller batches"
-                )
+                piece = refused(piece, "a batch with too many different labels; send smaller batches")
                 folded = self.fold(piece, folded.cut.progress.next_offset, head, now)
                 entry = codec.encode(folded.cut)
             if len(entry) < MAX_CUT_BYTES // 4 and len(rest):
