@@ -15,12 +15,19 @@ import { Sources, Vitals } from "./views/sources.js";
 import { Stream } from "./views/stream.js";
 
 const VIEWS = new Map(
-  Object.entries({ alerts: Alerts, experiments: Experiments, sources: Sources, stream: Stream, experiment: Experiment }),
+  Object.entries({
+    alerts: Alerts,
+    experiments: Experiments,
+    sources: Sources,
+    stream: Stream,
+    experiment: Experiment,
+  }),
 );
 
 function troubleOf({ data, error }) {
   if (error) return `Out of touch: ${error}. What is shown may be old.`;
-  if (data?.shards_restoring) return `Restoring ${counted(data.shards_restoring, "shard")}: ${percent(data.restore_progress)}.`;
+  if (data?.shards_restoring)
+    return `Restoring ${counted(data.shards_restoring, "shard")}: ${percent(data.restore_progress)}.`;
   return data?.trouble && `The service is not ready: ${data.trouble}.`;
 }
 
@@ -58,9 +65,11 @@ function Frame({ isPaused, setPaused }) {
           ${experiments.length > 0 && link("experiments", "Experiments")}
           ${link("sources", "Sources")}
         </nav>
-        ${isRecording
-          ? html`<span class="badge quiet">Replay</span>`
-          : html`<button class="live ${tone}" title=${isPaused ? "Go on" : "Pause the page"} onClick=${() => setPaused(!isPaused)}>${state}</button>`}
+        ${
+          isRecording
+            ? html`<span class="badge quiet">Replay</span>`
+            : html`<button class="live ${tone}" title=${isPaused ? "Go on" : "Pause the page"} onClick=${() => setPaused(!isPaused)}>${state}</button>`
+        }
       </div>
       <${Vitals} answer=${sources} undelivered=${status.data?.undelivered_alerts} />
     </header>

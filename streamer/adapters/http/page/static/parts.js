@@ -10,14 +10,14 @@ const TONES = {
   pending: "warn",
   resolved: "good",
   better: "good",
-  winner: "good",
   no_worse: "good",
   equivalent: "good",
 };
 
 export const toneOf = (state) => (Object.hasOwn(TONES, state) ? TONES[state] : "quiet");
 
-export const Badge = ({ state, children }) => html`<span class="badge ${toneOf(state)}">${children ?? words(state)}</span>`;
+export const Badge = ({ state, tone = toneOf(state), children }) =>
+  html`<span class="badge ${tone}">${children ?? words(state)}</span>`;
 
 export const Name = ({ record }) => html`
   <span class="name">

@@ -16,6 +16,10 @@ const TICKS = [
   [0.001, "{mm}:{ss}.{fff}", null, null, null, null, null, null, 1],
 ];
 
+/** No closer than a second, while more than one is in view. */
+const tickSpace = (_plot, _axis, first, last, width) =>
+  Math.max(90, last - first > 1 ? (0.99 * width) / (last - first) : 0);
+
 /** From each incident's onset to its end. `alerts` are newest first, and a resolution repeats the onset of its firing. */
 function incidents(alerts) {
   const ends = new Map();
@@ -41,8 +45,11 @@ function shade(plot, [start, end]) {
 
 function visibleExtent(plot, limits) {
   const [first, last] = plot.series[0].idxs ?? [];
-  const [, upper, lower, mean] = plot.data.map((column) => column.slice(first, last + 1));
-  const [least, most] = extentOf({ mean, lower, upper }, limits.map((limit) => limit.value));
+  const [, upper, lower] = plot.data.map((column) => column.slice(first, last + 1));
+  const [least, most] = extentOf(
+    { lower, upper },
+    limits.map((limit) => limit.value),
+  );
   const margin = (most - least) / 10;
   return [least < 0 ? least - margin : Math.max(least - margin, 0), most + margin];
 }
@@ -53,7 +60,12 @@ export function BandChart({ band, quantity, level, limits, alerts, source }) {
   marks.current = { limits, spans: incidents(alerts) };
   const rows = source?.rows_per_second;
   const edge = { width: 0, pxAlign: 0, points: { show: false } };
-  const line = { stroke: () => colour("accent"), width: 2, pxAlign: 0, points: { show: (plot) => plot.data[0].length < 3 } };
+  const line = {
+    stroke: () => colour("accent"),
+    width: 2,
+    pxAlign: 0,
+    points: { show: (plot) => plot.data[0].length < 3 },
+  };
   const options = {
     tzDate: (at) => uPlot.tzDate(new Date(at * 1000), "Etc/UTC"),
     padding: [12, 28, 0, 0],
@@ -62,7 +74,7 @@ export function BandChart({ band, quantity, level, limits, alerts, source }) {
       y: { range: (plot) => visibleExtent(plot, marks.current.limits) },
     },
     axes: [
-      axis({ space: 90, values: rows ? (_, ticks) => ticks.map((at) => count(at * rows)) : TICKS }),
+      axis({ space: tickSpace, values: rows ? (_, ticks) => ticks.map((at) => count(at * rows)) : TICKS }),
       axis({
         values: (_, ticks) => ticks.map((value) => exact(value, quantity)),
         size: (_, texts) => 16 + 7 * Math.max(3, ...(texts ?? []).map((text) => text.length)),
@@ -78,7 +90,10 @@ export function BandChart({ band, quantity, level, limits, alerts, source }) {
 
   function caption(row) {
     const at = row ?? band.seconds.length - 1;
-    const { value, range } = estimated({ estimate: band.mean[at], interval: [band.lower[at], band.upper[at]] }, quantity);
+    const { value, range } = estimated(
+      { estimate: band.mean[at], interval: [band.lower[at], band.upper[at]] },
+      quantity,
+    );
     return html`
       <${Key} tone="accent">Estimate <b>${value}</b><//>
       <${Key} tone="accent" kind="area">${percent(level)} band <b>${range}</b><//>

@@ -46,11 +46,13 @@ export function DensityChart({ curves, quantity, toneOf = () => "accent", limits
     hooks: { draw: [(plot) => limits.forEach(({ value, label }) => drawLimit(plot, "x", value, label))] },
   };
   const caption = (row) => html`
-    ${lines.map(({ name, tone, isPrior, y }) => html`
+    ${lines.map(
+      ({ name, tone, isPrior, y }) => html`
       <${Key} tone=${tone} kind=${isPrior ? "dashed" : ""}>
         <bdi>${name}</bdi>${row != null && html`<b>${figure(y[row], isDiscrete ? "proportion" : "")}</b>`}
       <//>
-    `)}
+    `,
+    )}
     ${withPrior && !curves.prior && html`<span>The prior is improper, and has no curve.</span>`}
     <span class="last">${row == null ? quantity : `at ${figure(curves.x[row], quantity, 4)}`}</span>
   `;

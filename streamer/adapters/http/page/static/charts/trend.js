@@ -12,7 +12,7 @@ const [WIDTH, HEIGHT, MARGIN] = [160, 32, 2];
 export function useTrends(records) {
   const outline = useOutline();
   const wanted = records.map(({ metric, labels }) => ({ metric, labels }));
-  const { data, body } = usePoll(wanted.length ? "page/trends" : null, { body: JSON.stringify(wanted), everyMs: 2000 });
+  const { data, body } = usePoll(wanted.length ? "page/trends" : null, { body: JSON.stringify(wanted) });
   // The answer may be for the rows of a moment ago.
   const bands = new Map(data && JSON.parse(body).map((stream, row) => [linkTo(stream), data[row]]));
   return (record, tone, { withFigure } = {}) => {
@@ -33,7 +33,9 @@ function Trend({ band, limits, tone = "" }) {
   const [[least, most], first, last] = [extentOf(band, limits), band.seconds[0], band.seconds.at(-1)];
   const y = (value) => HEIGHT - MARGIN - ((HEIGHT - 2 * MARGIN) * (value - least)) / (most - least);
   const points = (values) =>
-    values.flatMap((value, row) => (value == null ? [] : `${(WIDTH * (band.seconds[row] - first)) / (last - first)},${y(value)}`));
+    values.flatMap((value, row) =>
+      value == null ? [] : `${(WIDTH * (band.seconds[row] - first)) / (last - first)},${y(value)}`,
+    );
   return frame(html`
     <polygon points=${[...points(band.upper), ...points(band.lower).reverse()].join(" ")} />
     ${limits.map((limit) => html`<line x1="0" x2=${WIDTH} y1=${y(limit)} y2=${y(limit)} />`)}

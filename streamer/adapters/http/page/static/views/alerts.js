@@ -19,12 +19,17 @@ export function Firing({ answer: { data, error, now }, more }) {
   const calm = isRecording ? "No alert is firing at the end of the files." : "No alert is firing.";
   return html`
     <${Section} title=${isRecording ? "Firing at the end" : "Firing"} aside=${more}>
-      ${!data || error ? html`<${Waiting} error=${error} />`
-        : !rules ? html`<${Empty}>The config has no alerts.<//>`
-        : !data.total ? html`<p class="card calm"><b>${calm}</b> ${counted(rules, "rule")} in the config.</p>`
-        : html`
+      ${
+        !data || error
+          ? html`<${Waiting} error=${error} />`
+          : !rules
+            ? html`<${Empty}>The config has no alerts.<//>`
+            : !data.total
+              ? html`<p class="card calm"><b>${calm}</b> ${counted(rules, "rule")} in the config.</p>`
+              : html`
           <ul class="firing">
-            ${data.items.map((alert) => html`
+            ${data.items.map(
+              (alert) => html`
               <li key=${alert.id} class="card bad">
                 <div>
                   <p class="line">
@@ -36,11 +41,18 @@ export function Firing({ answer: { data, error, now }, more }) {
                 </div>
                 ${trend(alert, "bad", { withFigure: true })}
               </li>
-            `)}
+            `,
+            )}
           </ul>
-        `}
+        `
+      }
     <//>
   `;
+}
+
+function newsOf({ alert, winner, labels: { arm, guardrail } }) {
+  if (alert === "winner") return `${winner} wins`;
+  return [arm && `${arm} is`, words(alert), guardrail && `on ${guardrail}`].filter(Boolean).join(" ");
 }
 
 export function AlertLog({ alerts, withNames = true }) {
@@ -48,18 +60,22 @@ export function AlertLog({ alerts, withNames = true }) {
   if (!alerts.length) return html`<${Empty}>None so far.<//>`;
   return html`
     <ul class="card log">
-      ${alerts.map((alert) => html`
+      ${alerts.map(
+        (alert) => html`
         <li key=${alert.id}>
           <p class="line">
-            ${alert.experiment
-              ? html`<${Badge} state=${alert.alert}>${!withNames && alert.labels.arm} ${words(alert.alert)}<//>`
-              : html`<${Badge} state=${alert.state}>${alert.alert} ${alert.state === "firing" ? "fired" : "resolved"}<//>`}
+            ${
+              alert.experiment
+                ? html`<${Badge} state=${alert.alert}>${withNames ? words(alert.alert) : newsOf(alert)}<//>`
+                : html`<${Badge} state=${alert.state}>${alert.alert} ${alert.state === "firing" ? "fired" : "resolved"}<//>`
+            }
             ${withNames && html`<${NameLink} record=${alert} />`}
             <time class="note last" datetime=${alert.time}>${moment(seconds(alert.time), sourceOf(alert.metric))}</time>
           </p>
           <p>${alert.explanation}</p>
         </li>
-      `)}
+      `,
+      )}
     </ul>
   `;
 }
@@ -73,7 +89,8 @@ export function RecentAlerts() {
 
 export function Alerts({ query }) {
   const which = query.which === "firing" ? "firing" : "all";
-  const tab = (name, title) => html`<a href=${address("alerts", { which: name })} aria-current=${name === which}>${title}</a>`;
+  const tab = (name, title) =>
+    html`<a href=${address("alerts", { which: name })} aria-current=${name === which}>${title}</a>`;
   return html`
     <div class="heading"><h1>Alerts</h1><div class="tabs">${tab("all", "History")}${tab("firing", "Firing")}</div></div>
     <${AlertPage} key=${which} which=${which} offset=${offsetOf(query)} />

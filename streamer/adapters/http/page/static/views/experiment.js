@@ -5,17 +5,23 @@ import { Lifts } from "../charts/lift.js";
 import { chance, count, estimated, figure, percent, words } from "../format.js";
 import { html } from "../html.js";
 import { useOutline } from "../outline.js";
-import { Name, Section, Settings, Table, toneOf, Waiting } from "../parts.js";
+import { Name, Section, Settings, Table, Waiting } from "../parts.js";
 import { usePoll } from "../polling.js";
 import { withQuery } from "../router.js";
 import { AlertLog } from "./alerts.js";
-import { reasonsOf, verdictOf } from "./experiments.js";
+import { reasonsOf, toneOfVerdict, verdictOf } from "./experiments.js";
 
 const ARM_TONES = ["accent", "arm-2", "arm-3", "arm-4", "arm-5"];
 
 function Arms({ record, experiment, toneOfArm }) {
   const { quantity } = experiment.goal;
-  const titles = ["Subjects", quantity, `${percent(experiment.level)} interval`, "Chance of being best", "Expected loss"];
+  const titles = [
+    "Subjects",
+    quantity,
+    `${percent(experiment.level)} interval`,
+    "Chance of being best",
+    "Expected loss",
+  ];
   const head = html`<th>Arm</th>${titles.map((title) => html`<th class="number">${title}</th>`)}`;
   const uncounted = Object.entries({ outside_start_and_end: record.outside_window, ...record.subjects });
   const notes = uncounted.filter(([, amount]) => amount).map(([name, amount]) => `${words(name)}: ${count(amount)}`);
@@ -24,7 +30,9 @@ function Arms({ record, experiment, toneOfArm }) {
       <${Table} label="Arms" head=${head}>
         ${Object.entries(record.arms).map(([name, arm]) => {
           const { value, range } = estimated(arm, quantity);
-          const cells = [count(arm.observations), value, range, chance(arm.probability_best), figure(arm.expected_loss, quantity, 2)];
+          const isNegligible = arm.expected_loss != null && arm.expected_loss < 1e-5 * Math.abs(arm.estimate);
+          const loss = isNegligible ? "about 0" : figure(arm.expected_loss, quantity, 2);
+          const cells = [count(arm.observations), value, range, chance(arm.probability_best), loss];
           return html`
             <tr key=${name}>
               <td>
@@ -52,7 +60,7 @@ export function Experiment({ query }) {
   return html`
     <h1><${Name} record=${record} /></h1>
     ${error && html`<p class="card warn" role="alert">These figures are old: ${error}.</p>`}
-    <section class="card verdict ${toneOf(record.verdict)}" aria-label="Verdict">
+    <section class="card verdict ${toneOfVerdict(record)}" aria-label="Verdict">
       <h2>${verdictOf(record)}</h2>
       <p>${reasonsOf(record)}</p>
     </section>

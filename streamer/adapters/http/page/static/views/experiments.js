@@ -2,7 +2,7 @@
 import { Lifts } from "../charts/lift.js";
 import { count, counted } from "../format.js";
 import { html } from "../html.js";
-import { Badge, Empty, NameLink, offsetOf, Pager, Section, Waiting } from "../parts.js";
+import { Badge, Empty, NameLink, offsetOf, Pager, Section, toneOf, Waiting } from "../parts.js";
 import { usePoll } from "../polling.js";
 import { address, linkTo, withQuery } from "../router.js";
 
@@ -16,6 +16,10 @@ export const verdictOf = ({ verdict, winner, ended }) =>
     undecided: ended ? "Ended with no winner" : "Too early to say",
   })[verdict];
 
+/** That the control wins is no good news. */
+export const toneOfVerdict = ({ verdict, winner, control }) =>
+  verdict !== "winner" ? toneOf(verdict) : winner === control ? "warn" : "good";
+
 /** Without its first sentence, where that says what the headline does. */
 export function reasonsOf(record) {
   const lead = ["Undecided. ", `${verdictOf(record)}. `].find((each) => record.explanation.startsWith(each));
@@ -26,18 +30,20 @@ const subjectsOf = (record) => Object.values(record.arms).reduce((sum, arm) => s
 
 const Cards = ({ records }) => html`
   <ul class="cards">
-    ${records.map((record) => html`
+    ${records.map(
+      (record) => html`
       <li key=${linkTo(record)} class="card experiment">
         <div>
           <p class="line">
-            <${NameLink} record=${record} /><${Badge} state=${record.verdict}>${verdictOf(record)}<//>
+            <${NameLink} record=${record} /><${Badge} tone=${toneOfVerdict(record)}>${verdictOf(record)}<//>
             <span class="note">${counted(subjectsOf(record), "subject")}</span>
           </p>
           <p>${reasonsOf(record)}</p>
         </div>
         <div><${Lifts} record=${record} /></div>
       </li>
-    `)}
+    `,
+    )}
   </ul>
 `;
 
@@ -53,8 +59,12 @@ export function Experiments({ query }) {
   const { data, error } = usePoll(withQuery("api/v1/experiments", { offset, limit: CARDS }));
   return html`
     <h1>Experiments</h1>
-    ${!data ? html`<${Waiting} error=${error} />`
-      : !data.total ? html`<${Empty}>No subject has been counted yet.<//>`
-      : html`<${Cards} records=${data.items} /><${Pager} offset=${offset} size=${CARDS} total=${data.total} />`}
+    ${
+      !data
+        ? html`<${Waiting} error=${error} />`
+        : !data.total
+          ? html`<${Empty}>No subject has been counted yet.<//>`
+          : html`<${Cards} records=${data.items} /><${Pager} offset=${offset} size=${CARDS} total=${data.total} />`
+    }
   `;
 }

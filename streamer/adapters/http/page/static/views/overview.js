@@ -9,7 +9,8 @@ import { Streams } from "./streams.js";
 
 export function Overview({ query, firing }) {
   const { metrics, experiments, is_recording: isRecording } = useOutline();
-  const more = firing.data?.next && html`<a href=${address("alerts", { which: "firing" })}>All ${count(firing.data.total)}</a>`;
+  const more =
+    firing.data?.next && html`<a href=${address("alerts", { which: "firing" })}>All ${count(firing.data.total)}</a>`;
   return html`
     <h1 class="unseen">Overview</h1>
     ${metrics.length > 0 && html`<${Firing} answer=${firing} more=${more} />`}

@@ -4,7 +4,7 @@ import { DensityChart } from "../charts/density.js";
 import { chance, count, estimated, exact, figure, percent, words } from "../format.js";
 import { html } from "../html.js";
 import { useOutline } from "../outline.js";
-import { Badge, Name, Section, Settings, Tile, toneOf, Waiting } from "../parts.js";
+import { Name, Section, Settings, Tile, toneOf, Waiting } from "../parts.js";
 import { usePoll } from "../polling.js";
 import { address, withQuery } from "../router.js";
 import { AlertLog } from "./alerts.js";
@@ -13,6 +13,15 @@ function law({ family, ...parameters }) {
   const numbers = Object.entries(parameters).filter(([, value]) => typeof value === "number");
   const text = numbers.map(([name, value]) => `${name} ${figure(value, "", 4, 1)}`).join(", ");
   return text ? `${words(family)}(${text})` : words(family);
+}
+
+function RuleTile({ rule: { name, kind, quantity, claim }, state, probability }) {
+  const lingers = state === "inactive" && probability > 0.5;
+  const note =
+    kind === "threshold"
+      ? `The chance that the ${quantity} is ${claim} is ${chance(probability)}.`
+      : `Fires on a change to ${claim}.${lingers ? " It weighs recent data, while the estimate remembers more." : ""}`;
+  return html`<${Tile} title="alert ${name}" tone=${toneOf(state)} value=${state === "inactive" ? "quiet" : state} note=${note} />`;
 }
 
 export function Stream({ query }) {
@@ -30,13 +39,6 @@ export function Stream({ query }) {
   );
   const tab = (name) =>
     html`<a href=${address("stream", { ...query, quantity: name })} aria-current=${name === quantity}>${name}</a>`;
-  const ruleTile = (rule) => {
-    const { state, probability } = summary.hypotheses[rule.name] ?? {};
-    return html`
-      <${Tile} tone=${toneOf(state)} value=${chance(probability)} note="chance that the ${rule.quantity} is ${rule.claim}"
-        title=${html`${rule.name} <${Badge} state=${state}>${state === "inactive" ? "quiet" : state}<//>`} />
-    `;
-  };
   return html`
     <div class="heading">
       <h1><${Name} record=${summary} /></h1>
@@ -45,7 +47,7 @@ export function Stream({ query }) {
     ${error && html`<p class="card warn" role="alert">These figures are old: ${error}.</p>`}
     <dl class="tiles">
       <${Tile} title="${quantity} ${metric.unit}" value=${value} note="${percent(metric.level)} interval: ${range}" />
-      ${metric.alerts.map(ruleTile)}
+      ${metric.alerts.map((rule) => html`<${RuleTile} rule=${rule} ...${summary.hypotheses[rule.name]} />`)}
       <${Tile} title="events" value=${count(summary.observations)} note=${summary.error ?? `from ${metric.source}`} />
     </dl>
     <${Section} title=${outline.is_recording ? "History" : "Recent past"}

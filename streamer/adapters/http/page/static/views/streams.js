@@ -80,12 +80,15 @@ export function Streams({ query }) {
     <span class="note" role="status">${data && counted(data.total, "stream")}</span>
     <div class="controls">
       <${Search} text=${q} />
-      ${metrics.length > 1 && html`
+      ${
+        metrics.length > 1 &&
+        html`
         <select aria-label="Metric" value=${metric ?? ""} onChange=${({ target }) => adjust({ metric: target.value, offset: 0 })}>
           <option value="">All metrics</option>
           ${metrics.map(({ name }) => html`<option value=${name}>${name}</option>`)}
         </select>
-      `}
+      `
+      }
     </div>
   `;
   const head = html`
@@ -99,14 +102,18 @@ export function Streams({ query }) {
   const wayIn = isEmbedded && !isRecording && html` POST JSON Lines to <code>api/v1/events/${sources[0].name}</code>.`;
   return html`
     <${Section} title="Streams" aside=${controls}>
-      ${!data || error ? html`<${Waiting} error=${error} />`
-        : !data.total ? html`<${Empty}>${q || metric ? "No stream matches." : html`No event has been counted yet.${wayIn}`}<//>`
-        : html`
+      ${
+        !data || error
+          ? html`<${Waiting} error=${error} />`
+          : !data.total
+            ? html`<${Empty}>${q || metric ? "No stream matches." : html`No event has been counted yet.${wayIn}`}<//>`
+            : html`
           <${Table} label="Streams" kind="streams" head=${head}>
             ${data.items.map((summary) => html`<${Row} key=${linkTo(summary)} summary=${summary} trend=${trend} />`)}
           <//>
           <${Pager} offset=${offset} size=${ROWS} total=${data.total} />
-        `}
+        `
+      }
     <//>
   `;
 }
