@@ -54,7 +54,9 @@ def answers(streams, rounds):
     seconds = defaultdict(list)
     with service_with(streams) as service, chromium() as browser:
         # This builds no index of the streams, so the first round pays for that.
-        eventually(lambda: service.request("/page/stream?metric=errors&label.service=s0000001&label.region=r1")[0] == 200)
+        eventually(
+            lambda: service.request("/page/stream?metric=errors&label.service=s0000001&label.region=r1")[0] == 200
+        )
         time.sleep(5)
         for _ in range(rounds):
             with closing(browser.new_page()) as page:

@@ -23,14 +23,6 @@ def reply(body: object, status: int = 200) -> web.Response:
     return web.Response(body=msgspec.json.encode(body), status=status, content_type="application/json")
 
 
-async def body_of(request: web.Request) -> bytes:
-    """For a small body that is not compressed."""
-    try:
-        return await request.read()
-    except (web.RequestPayloadError, ConnectionError):
-        raise RefusalError(400, "the body is cut short") from None
-
-
 def label_filters(countings: Iterable[Counting]) -> list[str]:
     return list(dict.fromkeys(LABEL + label for counting in countings for label in counting.by))
 

@@ -10,12 +10,13 @@ import numpy as np
 from aiohttp import web
 
 from streamer.adapters.follower import compute
+from streamer.adapters.http.bodies import Bodies
 from streamer.adapters.http.page import charts
 from streamer.adapters.http.page.curves import curves
 from streamer.adapters.http.page.history import History, Series
 from streamer.adapters.http.page.outline import outline
 from streamer.adapters.http.page.sampler import Sampler
-from streamer.adapters.http.replies import LABEL, Paging, RefusalError, body_of, choice, reply
+from streamer.adapters.http.replies import LABEL, Paging, RefusalError, choice, reply
 from streamer.adapters.status import Status
 from streamer.config.metrics import Counting
 from streamer.engine.judge.judge import Judge
@@ -25,6 +26,7 @@ from streamer.engine.log import LABEL_SEPARATOR
 
 C = TypeVar("C", bound=Counting)
 
+_MOST_BODY_BYTES = 2 << 20
 _TREND_POINTS = 48
 _MOST_ALERTS = 500
 """Of one stream or test."""
@@ -39,12 +41,12 @@ class PageData:
     def __init__(self, status: Status, history: History, sampler: Sampler | None) -> None:
         """Without a sampler, the history is a finished recording."""
         self._status, self._history, self._sampler = status, history, sampler
+        self._bodies = Bodies(_MOST_BODY_BYTES)
 
     def routes(self) -> list[web.RouteDef]:
         return [
             web.get("/page/outline", self.outline),
             web.get("/page/alerts", self.alerts),
-            web.get("/page/rejections", self.rejections),
             web.get("/page/stream", self.stream),
             web.get("/page/experiment", self.experiment),
             # A table's worth of labels would not fit in a URL.
@@ -63,10 +65,6 @@ class PageData:
             records = list(filter(_is_incident, await compute(judge.latest_alerts)))
         newest = await asyncio.to_thread(heapq.nlargest, paging.end, records, _time_of)
         return paging.reply(newest[paging.offset :], len(records))
-
-    async def rejections(self, request: web.Request) -> web.Response:
-        paging, judge = Paging.of(request), await self._judge()
-        return paging.reply_from(await compute(lambda: list(reversed(judge.recent_rejections))))
 
     async def stream(self, request: web.Request) -> web.Response:
         name, metric, labels = _named(request.query, "metric", self._status.config.metrics)
@@ -95,9 +93,8 @@ class PageData:
     async def trends(self, request: web.Request) -> web.Response:
         """A coarse band for each of the streams, or null."""
         try:
-            wanted = msgspec.json.decode(
-                await body_of(request), type=Annotated[list[_Stream], msgspec.Meta(max_length=100)]
-            )
+            async with self._bodies.read(request) as body:
+                wanted = msgspec.json.decode(body, type=Annotated[list[_Stream], msgspec.Meta(max_length=100)])
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise RefusalError(400, f"not a list of streams: {error}") from None
         judge = await self._judge()

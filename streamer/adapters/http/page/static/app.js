@@ -1,5 +1,5 @@
 // The frame around every view.
-import { count, counted, percent } from "./format.js";
+import { count, counted } from "./format.js";
 import { html, printable } from "./html.js";
 import { Outline, useOutline } from "./outline.js";
 import { Waiting } from "./parts.js";
@@ -14,20 +14,17 @@ import { Overview } from "./views/overview.js";
 import { Sources, Vitals } from "./views/sources.js";
 import { Stream } from "./views/stream.js";
 
-const VIEWS = new Map(
-  Object.entries({
-    alerts: Alerts,
-    experiments: Experiments,
-    sources: Sources,
-    stream: Stream,
-    experiment: Experiment,
-  }),
-);
+const VIEWS = new Map([
+  ["alerts", Alerts],
+  ["experiment", Experiment],
+  ["experiments", Experiments],
+  ["sources", Sources],
+  ["stream", Stream],
+]);
 
 function troubleOf({ data, error }) {
   if (error) return `Out of touch: ${error}. What is shown may be old.`;
-  if (data?.shards_restoring)
-    return `Restoring ${counted(data.shards_restoring, "shard")}: ${percent(data.restore_progress)}.`;
+  if (data?.shards_restoring) return `Restoring the state: ${count(100 * data.restore_progress)}% done.`;
   return data?.trouble && `The service is not ready: ${data.trouble}.`;
 }
 
@@ -50,8 +47,8 @@ function Frame({ isPaused, setPaused }) {
   }, [place]);
   useEffect(() => {
     const subject = view === "stream" ? query.metric : (query.experiment ?? view);
-    document.title = printable([total && `${count(total)} firing`, subject, name].filter(Boolean).join(" · "));
-  }, [place, total, name]);
+    document.title = printable([subject, name].filter(Boolean).join(" · "));
+  }, [place, name]);
 
   const link = (to, title) => html`<a href=${address(to)} aria-current=${to === view ? "page" : null}>${title}</a>`;
   const [tone, state] = trouble ? ["warn", "Not live"] : isPaused ? ["quiet", "Paused"] : ["good", "Live"];
@@ -65,11 +62,10 @@ function Frame({ isPaused, setPaused }) {
           ${experiments.length > 0 && link("experiments", "Experiments")}
           ${link("sources", "Sources")}
         </nav>
-        ${
-          isRecording
-            ? html`<span class="badge quiet">Replay</span>`
-            : html`<button class="live ${tone}" title=${isPaused ? "Go on" : "Pause the page"} onClick=${() => setPaused(!isPaused)}>${state}</button>`
-        }
+        ${isRecording
+          ? html`<span class="badge quiet">Replay</span>`
+          : html`<button class="live ${tone}" title=${isPaused ? "Go on" : "Pause the page"}
+              onClick=${() => setPaused(!isPaused)}>${state}</button>`}
       </div>
       <${Vitals} answer=${sources} undelivered=${status.data?.undelivered_alerts} />
     </header>

@@ -45,11 +45,7 @@ export function lift(value) {
 }
 
 export function duration(seconds) {
-  const units = [
-    ["d", 86400],
-    ["h", 3600],
-    ["min", 60],
-  ];
+  const units = [["d", 86400], ["h", 3600], ["min", 60]];
   const [name, unit] = units.find(([, size]) => seconds >= 2 * size) ?? ["s", 1];
   return `${count(Math.max(seconds, 0) / unit)} ${name}`;
 }

@@ -46,6 +46,8 @@ export const Empty = ({ children }) => html`<p class="card empty">${children}</p
 /** Stands in for an answer that has not come. */
 export const Waiting = ({ error }) => html`<${Empty}>${error ? `Nothing to show: ${error}.` : "Loading…"}<//>`;
 
+export const Stale = ({ error }) => error && html`<p class="card warn">These figures are old: ${error}.</p>`;
+
 export const Table = ({ label, kind = "", head, children }) => html`
   <div class="card scroller" role="group" aria-label=${label}>
     <table class=${kind}><thead><tr>${head}</tr></thead><tbody>${children}</tbody></table>

@@ -20,7 +20,7 @@ const TICKS = [
 const tickSpace = (_plot, _axis, first, last, width) =>
   Math.max(90, last - first > 1 ? (0.99 * width) / (last - first) : 0);
 
-/** From each incident's onset to its end. `alerts` are newest first, and a resolution repeats the onset of its firing. */
+/** From each incident's onset to its end. `alerts` are newest first, and a resolution has its firing's onset. */
 function incidents(alerts) {
   const ends = new Map();
   for (const record of alerts.toReversed()) {
@@ -46,10 +46,7 @@ function shade(plot, [start, end]) {
 function visibleExtent(plot, limits) {
   const [first, last] = plot.series[0].idxs ?? [];
   const [, upper, lower] = plot.data.map((column) => column.slice(first, last + 1));
-  const [least, most] = extentOf(
-    { lower, upper },
-    limits.map((limit) => limit.value),
-  );
+  const [least, most] = extentOf({ lower, upper }, limits.map((limit) => limit.value));
   const margin = (most - least) / 10;
   return [least < 0 ? least - margin : Math.max(least - margin, 0), most + margin];
 }
@@ -60,12 +57,8 @@ export function BandChart({ band, quantity, level, limits, alerts, source }) {
   marks.current = { limits, spans: incidents(alerts) };
   const rows = source?.rows_per_second;
   const edge = { width: 0, pxAlign: 0, points: { show: false } };
-  const line = {
-    stroke: () => colour("accent"),
-    width: 2,
-    pxAlign: 0,
-    points: { show: (plot) => plot.data[0].length < 3 },
-  };
+  const points = { show: (plot) => plot.data[0].length < 3 };
+  const line = { stroke: () => colour("accent"), width: 2, pxAlign: 0, points };
   const options = {
     tzDate: (at) => uPlot.tzDate(new Date(at * 1000), "Etc/UTC"),
     padding: [12, 28, 0, 0],
@@ -90,10 +83,8 @@ export function BandChart({ band, quantity, level, limits, alerts, source }) {
 
   function caption(row) {
     const at = row ?? band.seconds.length - 1;
-    const { value, range } = estimated(
-      { estimate: band.mean[at], interval: [band.lower[at], band.upper[at]] },
-      quantity,
-    );
+    const interval = [band.lower[at], band.upper[at]];
+    const { value, range } = estimated({ estimate: band.mean[at], interval }, quantity);
     return html`
       <${Key} tone="accent">Estimate <b>${value}</b><//>
       <${Key} tone="accent" kind="area">${percent(level)} band <b>${range}</b><//>

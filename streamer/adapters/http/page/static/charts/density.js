@@ -46,18 +46,17 @@ export function DensityChart({ curves, quantity, toneOf = () => "accent", limits
     hooks: { draw: [(plot) => limits.forEach(({ value, label }) => drawLimit(plot, "x", value, label))] },
   };
   const caption = (row) => html`
-    ${lines.map(
-      ({ name, tone, isPrior, y }) => html`
+    ${lines.map(({ name, tone, isPrior, y }) => html`
       <${Key} tone=${tone} kind=${isPrior ? "dashed" : ""}>
         <bdi>${name}</bdi>${row != null && html`<b>${figure(y[row], isDiscrete ? "proportion" : "")}</b>`}
       <//>
-    `,
-    )}
+    `)}
     ${withPrior && !curves.prior && html`<span>The prior is improper, and has no curve.</span>`}
     <span class="last">${row == null ? quantity : `at ${figure(curves.x[row], quantity, 4)}`}</span>
   `;
   const names = lines.map((line) => line.name).join(", ");
   return html`
-    <${Chart} key=${names} label="Distribution of the ${quantity}: ${names}" options=${options} data=${data} caption=${caption} />
+    <${Chart} key=${names} label="Distribution of the ${quantity}: ${names}"
+      options=${options} data=${data} caption=${caption} />
   `;
 }

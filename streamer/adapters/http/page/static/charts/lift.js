@@ -15,25 +15,21 @@ export function Lifts({ record, guardrails = [] }) {
   const place = (value) => 50 + (50 * value) / reach;
   return html`
     <ul class="lifts">
-      ${rows.map(
-        ({ title, decision, relative_lift: middle, relative_lift_interval: ends }) => html`
+      ${rows.map(({ title, decision, relative_lift: middle, relative_lift_interval: ends }) => html`
         <li>
           <bdi>${title}</bdi><${Badge} state=${decision} />
           <span class="last"><b>${lift(middle)}</b> ${ends && `(${ends.map(lift).join(" to ")})`}</span>
           <span class="track ${toneOf(decision)}" aria-hidden="true">
-            ${
-              ends &&
-              middle != null &&
-              html`
+            ${ends && middle != null && html`
               <span class="range" style=${{ left: `${place(ends[0])}%`, right: `${100 - place(ends[1])}%` }}></span>
               <span class="dot" style=${{ left: `${place(middle)}%` }}></span>
-            `
-            }
+            `}
           </span>
         </li>
-      `,
-      )}
+      `)}
     </ul>
-    <p class="scale" aria-hidden="true"><span>${lift(-reach)}</span><span>same as <bdi>${record.control}</bdi></span><span>${lift(reach)}</span></p>
+    <p class="scale" aria-hidden="true">
+      <span>${lift(-reach)}</span><span>same as <bdi>${record.control}</bdi></span><span>${lift(reach)}</span>
+    </p>
   `;
 }

@@ -28,14 +28,13 @@ export function useTrends(records) {
 
 function Trend({ band, limits, tone = "" }) {
   const frame = (content) =>
-    html`<svg class="trend ${tone}" viewBox="0 0 ${WIDTH} ${HEIGHT}" preserveAspectRatio="none" aria-hidden="true">${content}</svg>`;
+    html`<svg class="trend ${tone}" viewBox="0 0 ${WIDTH} ${HEIGHT}" preserveAspectRatio="none"
+      aria-hidden="true">${content}</svg>`;
   if (!band || band.seconds.length < 2) return frame();
   const [[least, most], first, last] = [extentOf(band, limits), band.seconds[0], band.seconds.at(-1)];
   const y = (value) => HEIGHT - MARGIN - ((HEIGHT - 2 * MARGIN) * (value - least)) / (most - least);
-  const points = (values) =>
-    values.flatMap((value, row) =>
-      value == null ? [] : `${(WIDTH * (band.seconds[row] - first)) / (last - first)},${y(value)}`,
-    );
+  const x = (row) => (WIDTH * (band.seconds[row] - first)) / (last - first);
+  const points = (values) => values.flatMap((value, row) => (value == null ? [] : `${x(row)},${y(value)}`));
   return frame(html`
     <polygon points=${[...points(band.upper), ...points(band.lower).reverse()].join(" ")} />
     ${limits.map((limit) => html`<line x1="0" x2=${WIDTH} y1=${y(limit)} y2=${y(limit)} />`)}

@@ -8,6 +8,7 @@ import { usePoll } from "../polling.js";
 import { address, withQuery } from "../router.js";
 
 const ROWS = 25;
+const PAST = { firing: "fired", resolved: "resolved" };
 
 /** `answer` is that of page/alerts. */
 export function Firing({ answer: { data, error, now }, more }) {
@@ -19,17 +20,12 @@ export function Firing({ answer: { data, error, now }, more }) {
   const calm = isRecording ? "No alert is firing at the end of the files." : "No alert is firing.";
   return html`
     <${Section} title=${isRecording ? "Firing at the end" : "Firing"} aside=${more}>
-      ${
-        !data || error
-          ? html`<${Waiting} error=${error} />`
-          : !rules
-            ? html`<${Empty}>The config has no alerts.<//>`
-            : !data.total
-              ? html`<p class="card calm"><b>${calm}</b> ${counted(rules, "rule")} in the config.</p>`
-              : html`
+      ${!data || (error && !data.total) ? html`<${Waiting} error=${error} />`
+        : !rules ? html`<${Empty}>The config has no alerts.<//>`
+        : !data.total ? html`<p class="card calm"><b>${calm}</b> ${counted(rules, "rule")} in the config.</p>`
+        : html`
           <ul class="firing">
-            ${data.items.map(
-              (alert) => html`
+            ${data.items.map((alert) => html`
               <li key=${alert.id} class="card bad">
                 <div>
                   <p class="line">
@@ -41,11 +37,9 @@ export function Firing({ answer: { data, error, now }, more }) {
                 </div>
                 ${trend(alert, "bad", { withFigure: true })}
               </li>
-            `,
-            )}
+            `)}
           </ul>
-        `
-      }
+        `}
     <//>
   `;
 }
@@ -60,22 +54,18 @@ export function AlertLog({ alerts, withNames = true }) {
   if (!alerts.length) return html`<${Empty}>None so far.<//>`;
   return html`
     <ul class="card log">
-      ${alerts.map(
-        (alert) => html`
+      ${alerts.map((alert) => html`
         <li key=${alert.id}>
           <p class="line">
-            ${
-              alert.experiment
-                ? html`<${Badge} state=${alert.alert}>${withNames ? words(alert.alert) : newsOf(alert)}<//>`
-                : html`<${Badge} state=${alert.state}>${alert.alert} ${alert.state === "firing" ? "fired" : "resolved"}<//>`
-            }
+            ${alert.experiment
+              ? html`<${Badge} state=${alert.alert}>${withNames ? words(alert.alert) : newsOf(alert)}<//>`
+              : html`<${Badge} state=${alert.state}>${alert.alert} ${PAST[alert.state]}<//>`}
             ${withNames && html`<${NameLink} record=${alert} />`}
             <time class="note last" datetime=${alert.time}>${moment(seconds(alert.time), sourceOf(alert.metric))}</time>
           </p>
           <p>${alert.explanation}</p>
         </li>
-      `,
-      )}
+      `)}
     </ul>
   `;
 }

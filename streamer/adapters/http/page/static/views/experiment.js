@@ -5,7 +5,7 @@ import { Lifts } from "../charts/lift.js";
 import { chance, count, estimated, figure, percent, words } from "../format.js";
 import { html } from "../html.js";
 import { useOutline } from "../outline.js";
-import { Name, Section, Settings, Table, Waiting } from "../parts.js";
+import { Name, Section, Settings, Stale, Table, Waiting } from "../parts.js";
 import { usePoll } from "../polling.js";
 import { withQuery } from "../router.js";
 import { AlertLog } from "./alerts.js";
@@ -15,13 +15,8 @@ const ARM_TONES = ["accent", "arm-2", "arm-3", "arm-4", "arm-5"];
 
 function Arms({ record, experiment, toneOfArm }) {
   const { quantity } = experiment.goal;
-  const titles = [
-    "Subjects",
-    quantity,
-    `${percent(experiment.level)} interval`,
-    "Chance of being best",
-    "Expected loss",
-  ];
+  const interval = `${percent(experiment.level)} interval`;
+  const titles = ["Subjects", quantity, interval, "Chance of being best", "Expected loss"];
   const head = html`<th>Arm</th>${titles.map((title) => html`<th class="number">${title}</th>`)}`;
   const uncounted = Object.entries({ outside_start_and_end: record.outside_window, ...record.subjects });
   const notes = uncounted.filter(([, amount]) => amount).map(([name, amount]) => `${words(name)}: ${count(amount)}`);
@@ -59,7 +54,7 @@ export function Experiment({ query }) {
   const note = (text) => html`<span class="note">${text}</span>`;
   return html`
     <h1><${Name} record=${record} /></h1>
-    ${error && html`<p class="card warn" role="alert">These figures are old: ${error}.</p>`}
+    <${Stale} error=${error} />
     <section class="card verdict ${toneOfVerdict(record)}" aria-label="Verdict">
       <h2>${verdictOf(record)}</h2>
       <p>${reasonsOf(record)}</p>

@@ -30,8 +30,7 @@ const subjectsOf = (record) => Object.values(record.arms).reduce((sum, arm) => s
 
 const Cards = ({ records }) => html`
   <ul class="cards">
-    ${records.map(
-      (record) => html`
+    ${records.map((record) => html`
       <li key=${linkTo(record)} class="card experiment">
         <div>
           <p class="line">
@@ -42,8 +41,7 @@ const Cards = ({ records }) => html`
         </div>
         <div><${Lifts} record=${record} /></div>
       </li>
-    `,
-    )}
+    `)}
   </ul>
 `;
 
@@ -59,12 +57,8 @@ export function Experiments({ query }) {
   const { data, error } = usePoll(withQuery("api/v1/experiments", { offset, limit: CARDS }));
   return html`
     <h1>Experiments</h1>
-    ${
-      !data
-        ? html`<${Waiting} error=${error} />`
-        : !data.total
-          ? html`<${Empty}>No subject has been counted yet.<//>`
-          : html`<${Cards} records=${data.items} /><${Pager} offset=${offset} size=${CARDS} total=${data.total} />`
-    }
+    ${!data ? html`<${Waiting} error=${error} />`
+      : !data.total ? html`<${Empty}>No subject has been counted yet.<//>`
+      : html`<${Cards} records=${data.items} /><${Pager} offset=${offset} size=${CARDS} total=${data.total} />`}
   `;
 }

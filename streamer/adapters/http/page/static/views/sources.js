@@ -31,13 +31,12 @@ export function Vitals({ answer: { data, now }, undelivered }) {
   const vital = (title, text, isWorrying) =>
     html`<span class=${isWorrying ? "warn" : ""}>${title} <b>${text}</b></span>`;
   const losses = (title, amount) => vital(title, count(amount), amount > 0);
+  const absent = sources.flatMap((source) => source.absent_fields);
   const times = sources.filter((source) => source.watermark).map((source) => seconds(source.watermark));
   const lag = [counted(total("lag_events"), "event"), ...(times.length ? [duration(now - Math.min(...times))] : [])];
   return html`
     <a class="vitals" href=${address("sources")}>
-      ${
-        data &&
-        html`
+      ${data && html`
         ${vital("Events", count(total("events")))}
         ${!isRecording && vital("Rate", rate == null ? "…" : `${count(rate)}/s`)}
         ${!isRecording && vital("Lag", lag.join(", "), total("lag_events") > WORRYING_LAG)}
@@ -45,28 +44,27 @@ export function Vitals({ answer: { data, now }, undelivered }) {
         ${!isRecording && total("late_events") > 0 && losses("Late", total("late_events"))}
         ${total("lost_events") > 0 && losses("Lost", total("lost_events"))}
         ${undelivered > 0 && losses("Undelivered alerts", undelivered)}
-        ${sources.some((source) => source.absent_fields.length) && losses("Fields never seen", sources.flatMap((source) => source.absent_fields).length)}
-      `
-      }
+        ${absent.length > 0 && losses("Fields never seen", absent.length)}
+      `}
       ${!data && "Events …"}
     </a>
   `;
 }
 
 function Rejections({ offset }) {
-  const { data, error } = usePoll(withQuery("page/rejections", { offset, limit: ROWS }));
+  const { data, error } = usePoll(withQuery("api/v1/rejected", { offset, limit: ROWS }));
   if (!data) return html`<${Waiting} error=${error} />`;
   if (!data.total) return html`<${Empty}>No event has been rejected lately.<//>`;
   return html`
     <ul class="card log">
-      ${data.items.map(
-        (each) => html`
+      ${data.items.map((each) => html`
         <li>
           <p><b>${each.reason}</b></p>
-          <p class="note">${counted(each.count, "event")} left out of ${each.metric ?? "every metric"}, at <code>${each.position}</code></p>
+          <p class="note">
+            ${counted(each.count, "event")} left out of ${each.metric ?? "all"}, at <code>${each.position}</code>
+          </p>
         </li>
-      `,
-      )}
+      `)}
     </ul>
     <${Pager} offset=${offset} size=${ROWS} total=${data.total} />
   `;
@@ -75,44 +73,35 @@ function Rejections({ offset }) {
 export function Sources({ query, sources: { data, error } }) {
   const outline = useOutline();
   if (!data) return html`<h1>Sources</h1><${Waiting} error=${error} />`;
-  const late = outline.is_recording ? "Would be late live" : "Late";
   const columns = {
     events: "Events",
     lag_events: "Lag",
     rejected_events: "Rejected",
-    late_events: late,
+    late_events: outline.is_recording ? "Would be late live" : "Late",
     lost_events: "Lost",
   };
   const head = html`
-    <th>Source</th>${Object.values(columns).map((title) => html`<th class="number">${title}</th>`)}<th class="number">Judged up to</th>
+    <th>Source</th>${Object.values(columns).map((title) => html`<th class="number">${title}</th>`)}
+    <th class="number">Judged up to</th>
   `;
   const reach = ({ source, watermark }) =>
-    watermark
-      ? moment(
-          seconds(watermark),
-          outline.sources.find((each) => each.name === source),
-        )
-      : "no event yet";
+    watermark ? moment(seconds(watermark), outline.sources.find((each) => each.name === source)) : "no event yet";
   return html`
     <h1>Sources</h1>
     <${Table} label="Sources" head=${head}>
-      ${data.items.map(
-        (each) => html`
+      ${data.items.map((each) => html`
         <tr key=${each.source}>
           <td><b>${each.source}</b></td>
           ${Object.keys(columns).map((field) => html`<td class="number">${count(each[field])}</td>`)}
           <td class="number">${reach(each)}</td>
         </tr>
-      `,
-      )}
+      `)}
     <//>
-    ${data.items
-      .filter((each) => each.absent_fields.length)
-      .map(
-        (each) => html`
-      <p class="card warn">No event of ${each.source} has had these fields: <code>${each.absent_fields.join(", ")}</code></p>
-    `,
-      )}
+    ${data.items.filter((each) => each.absent_fields.length).map((each) => html`
+      <p class="card warn">
+        No event of ${each.source} has had these fields: <code>${each.absent_fields.join(", ")}</code>
+      </p>
+    `)}
     <${Section} title="Latest rejected events"><${Rejections} offset=${offsetOf(query)} /><//>
   `;
 }

@@ -4,7 +4,7 @@ import { DensityChart } from "../charts/density.js";
 import { chance, count, estimated, exact, figure, percent, words } from "../format.js";
 import { html } from "../html.js";
 import { useOutline } from "../outline.js";
-import { Name, Section, Settings, Tile, toneOf, Waiting } from "../parts.js";
+import { Name, Section, Settings, Stale, Tile, toneOf, Waiting } from "../parts.js";
 import { usePoll } from "../polling.js";
 import { address, withQuery } from "../router.js";
 import { AlertLog } from "./alerts.js";
@@ -21,7 +21,8 @@ function RuleTile({ rule: { name, kind, quantity, claim }, state, probability })
     kind === "threshold"
       ? `The chance that the ${quantity} is ${claim} is ${chance(probability)}.`
       : `Fires on a change to ${claim}.${lingers ? " It weighs recent data, while the estimate remembers more." : ""}`;
-  return html`<${Tile} title="alert ${name}" tone=${toneOf(state)} value=${state === "inactive" ? "quiet" : state} note=${note} />`;
+  const value = state === "inactive" ? "quiet" : state;
+  return html`<${Tile} title="alert ${name}" tone=${toneOf(state)} value=${value} note=${note} />`;
 }
 
 export function Stream({ query }) {
@@ -44,7 +45,7 @@ export function Stream({ query }) {
       <h1><${Name} record=${summary} /></h1>
       ${metric.quantities.length > 1 && html`<div class="tabs">${metric.quantities.map(tab)}</div>`}
     </div>
-    ${error && html`<p class="card warn" role="alert">These figures are old: ${error}.</p>`}
+    <${Stale} error=${error} />
     <dl class="tiles">
       <${Tile} title="${quantity} ${metric.unit}" value=${value} note="${percent(metric.level)} interval: ${range}" />
       ${metric.alerts.map((rule) => html`<${RuleTile} rule=${rule} ...${summary.hypotheses[rule.name]} />`)}
@@ -56,10 +57,13 @@ export function Stream({ query }) {
         alerts=${alerts} source=${outline.sourceOf(metric.name)} />
     <//>
     <div class="columns">
-      <${Section} title="Prior and posterior" aside=${html`<span class="note">${summary.posterior && law(summary.posterior)}</span>`}>
+      <${Section} title="Prior and posterior"
+        aside=${html`<span class="note">${summary.posterior && law(summary.posterior)}</span>`}>
         <${DensityChart} curves=${curves} quantity=${quantity} limits=${limits} />
       <//>
-      ${metric.alerts.length > 0 && html`<${Section} title="Alerts"><${AlertLog} alerts=${alerts} withNames=${false} /><//>`}
+      ${metric.alerts.length > 0 && html`
+        <${Section} title="Alerts"><${AlertLog} alerts=${alerts} withNames=${false} /><//>
+      `}
     </div>
     <${Settings} settings=${metric.settings} />
   `;

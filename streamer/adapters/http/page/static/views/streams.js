@@ -3,7 +3,7 @@ import { useTrends } from "../charts/trend.js";
 import { count, counted, estimated } from "../format.js";
 import { html } from "../html.js";
 import { useOutline } from "../outline.js";
-import { Badge, Empty, NameLink, offsetOf, Pager, Section, Table, Waiting } from "../parts.js";
+import { Badge, Empty, NameLink, offsetOf, Pager, Section, Stale, Table, Waiting } from "../parts.js";
 import { usePoll } from "../polling.js";
 import { adjust, linkTo, withQuery } from "../router.js";
 import { useEffect, useRef } from "../vendor/hooks.js";
@@ -63,7 +63,9 @@ function Row({ summary, trend }) {
       <td class="number wide note">${range}</td>
       <td class="number wide">${count(summary.observations)}</td>
       <td>
-        ${active.map(([name, { state }]) => html`<${Badge} state=${state}><span class="wide">${name} </span>${state}<//>`)}
+        ${active.map(([name, { state }]) => html`
+          <${Badge} state=${state}><span class="wide">${name} </span>${state}<//>
+        `)}
         ${!active.length && html`<span class="note">${alerts.length ? "quiet" : "–"}</span>`}
       </td>
     </tr>
@@ -80,15 +82,13 @@ export function Streams({ query }) {
     <span class="note" role="status">${data && counted(data.total, "stream")}</span>
     <div class="controls">
       <${Search} text=${q} />
-      ${
-        metrics.length > 1 &&
-        html`
-        <select aria-label="Metric" value=${metric ?? ""} onChange=${({ target }) => adjust({ metric: target.value, offset: 0 })}>
+      ${metrics.length > 1 && html`
+        <select aria-label="Metric" value=${metric ?? ""}
+          onChange=${({ target }) => adjust({ metric: target.value, offset: 0 })}>
           <option value="">All metrics</option>
           ${metrics.map(({ name }) => html`<option value=${name}>${name}</option>`)}
         </select>
-      `
-      }
+      `}
     </div>
   `;
   const head = html`
@@ -100,20 +100,18 @@ export function Streams({ query }) {
     <${Column} title="Alerts" first="state" sort=${sort} />
   `;
   const wayIn = isEmbedded && !isRecording && html` POST JSON Lines to <code>api/v1/events/${sources[0].name}</code>.`;
+  const nothing = q || metric ? "No stream matches." : html`No event has been counted yet.${wayIn}`;
   return html`
     <${Section} title="Streams" aside=${controls}>
-      ${
-        !data || error
-          ? html`<${Waiting} error=${error} />`
-          : !data.total
-            ? html`<${Empty}>${q || metric ? "No stream matches." : html`No event has been counted yet.${wayIn}`}<//>`
-            : html`
+      <${Stale} error=${data && error} />
+      ${!data ? html`<${Waiting} error=${error} />`
+        : !data.total ? html`<${Empty}>${nothing}<//>`
+        : html`
           <${Table} label="Streams" kind="streams" head=${head}>
             ${data.items.map((summary) => html`<${Row} key=${linkTo(summary)} summary=${summary} trend=${trend} />`)}
           <//>
           <${Pager} offset=${offset} size=${ROWS} total=${data.total} />
-        `
-      }
+        `}
     <//>
   `;
 }
