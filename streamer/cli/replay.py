@@ -1,5 +1,6 @@
 """`streamer replay`."""
 
+import json
 import logging
 import sys
 from argparse import Namespace
@@ -40,11 +41,21 @@ def _print(config: Config, replay: Replay, files: dict[str, list[str]], *, as_js
     with closing(Bars(is_wanted=not (as_json and sys.stdout.isatty()))) as bars:
         records = _records(config, replay, files, bars)
         if as_json:
-            sys.stdout.buffer.writelines(msgspec.json.encode(record) + b"\n" for record in records)
+            encode = _escaped if sys.stdout.isatty() else msgspec.json.encode
+            sys.stdout.buffer.writelines(encode(record) + b"\n" for record in records)
         else:
             print_tables(config, records)
     if replay.refused_experiments:
         raise StreamerError(f"no result for {', '.join(replay.refused_experiments)}")
+
+
+def _escaped(record: Record) -> bytes:
+    r"""In ASCII, since JSON lets some of a terminal's controls through.
+
+    >>> _escaped({"label": "\x9b2J"})
+    b'{"label": "\\u009b2J"}'
+    """
+    return json.dumps(msgspec.json.decode(msgspec.json.encode(record))).encode()
 
 
 def _records(config: Config, replay: Replay, files: dict[str, list[str]], bars: Bars) -> Iterator[Record]:
