@@ -52,9 +52,12 @@ async def ensure(cluster: Cluster, wanted: list[TopicPlan]) -> dict[str, int]:
 
 async def ensure_own(cluster: Cluster, config: Config) -> dict[str, int]:
     await cluster.check_rights(rights(config), config.name)
-    counts = await ensure(cluster, plans(config))
-    # A broker tells the rights on a topic only once it exists.
-    await cluster.check_rights(rights(config), config.name)
+    wanted = plans(config)
+    counts = await cluster.wire.partition_counts(plan.name for plan in wanted)
+    if len(counts) < len(wanted):
+        counts = await ensure(cluster, wanted)
+        # A broker tells the rights on a topic only once it exists.
+        await cluster.check_rights(rights(config), config.name)
     snapshots = topic_name(config, "snapshots")
     if counts[snapshots] != config.shards:
         raise StateError(

@@ -44,6 +44,7 @@ class Registry:
     async def close(self) -> None:
         if self._fetching:
             self._fetching.cancel()
+            await asyncio.gather(self._fetching, return_exceptions=True)
         await self._client.close()
 
     def decoders(self, frames: Iterable[bytes]) -> dict[bytes, Decoder]:
