@@ -12,6 +12,8 @@ from cryptography.hazmat.primitives import serialization
 
 from streamer.adapters.kafka import sender
 from streamer.config import parse_config, validate_config
+from streamer.engine import codec
+from streamer.engine.log import Entry
 from streamer.errors import StreamerError, UsageError
 from tests.servers.processes import eventually, free_port
 from tests.servers.secure_kafka import LONG_AGO, PASSWORD, SecureBroker
@@ -123,6 +125,7 @@ def test_the_service_needs_no_more_than_topics_prints(secure, document, write_co
     assert {each["state"] for each in records_in(secure.address, f"{name}.alerts")} == {"firing"}
     assert len({each["position"] for each in records_in(secure.address, f"{name}.rejected")}) == 2
     assert all(asyncio.run(first_offsets(secure.address, (f"{name}.deltas", 0), (f"{name}.snapshots", 0))))
+    outputs += [repr(codec.decode(entry, Entry)) for _, entry in consume(secure.address, f"{name}.deltas")]
     assert not any(PASSWORD in output for output in outputs)
 
     secure.administer(
