@@ -114,6 +114,7 @@ def test_the_service_needs_no_more_than_topics_prints(secure, document, write_co
     for turn in (1, 2):
         streamer("send", feeder, events_file(tmp_path, range(10 * turn, 10 * turn + 10)))
         with Service(config) as service:
+            service.wait_until_ready()
             eventually(lambda: service.events_read() == 101 * turn)  # noqa: B023
             service.stop()
         assert "error" not in service.log
