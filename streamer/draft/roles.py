@@ -36,12 +36,20 @@ _FLAGS = vocabulary("true false yes no 1 0 1.0 0.0")
 class Measure:
     profile: Profile
     model: str
-    value: str
+    pattern: str
+    """Of the expression, with {} for the field."""
     better: str | None
     typical: float
     """A proportion, a median or a mean, as the model has it."""
     is_complete: bool
-    name: Field
+
+    @property
+    def value(self) -> str:
+        return self.pattern.format(as_expression(self.profile.field))
+
+    @property
+    def name(self) -> Field:
+        return self.profile.field if self.pattern == "{}" else Field(("errors",))
 
 
 def labels(profiles: list[Profile]) -> list[Profile]:
@@ -84,10 +92,8 @@ def _is_label(profile: Profile) -> bool:
 def _outcome(profile: Profile) -> Measure | None:
     field, numbers = profile.field, profile.numbers
 
-    def outcome(value: str, better: str | None, share: float, readable: float = 1) -> Measure:
-        name = field if value == "{}" else Field(("errors",))
-        is_complete = profile.share * readable == 1
-        return Measure(profile, "proportion", value.format(as_expression(field)), better, share, is_complete, name)
+    def outcome(pattern: str, better: str | None, share: float, readable: float = 1) -> Measure:
+        return Measure(profile, "proportion", pattern, better, share, profile.share * readable == 1)
 
     if is_identifier(field):
         return None
@@ -119,4 +125,4 @@ def _measurement(profile: Profile) -> Measure | None:
         ("lognormal", float(np.exp(np.log(numbers).mean()))) if is_skewed else ("normal", float(numbers.mean()))
     )
     better = "lower" if is_delay or suggests(field, _BAD) else None
-    return Measure(profile, model, as_expression(field), better, typical, len(numbers) == profile.events, field)
+    return Measure(profile, model, "{}", better, typical, len(numbers) == profile.events)

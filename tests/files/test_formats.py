@@ -53,6 +53,7 @@ def replay(tmp_path, name, content):
         ("day first.csv", CSV.replace("2024-03-01", "01.03.2024")),
         ("windows.csv", CSV.encode("cp1252")),
         ("unicode text.txt", CSV.replace(",", "\t").replace("\n", "\r\n").encode("utf-16")),
+        ("spaced quotes.csv", CSV.replace("Zürich", ' "Zürich"')),
         ("mac.csv", CSV.replace("\n", "\r")),
         ("header ends.csv", CSV.replace("timing.ms", "timing.ms,")),
         ("rows end.csv", CSV.replace("\n", ",\n").replace("timing.ms,", "timing.ms")),

@@ -49,6 +49,14 @@ def test_a_gzip_bomb_is_refused(write_config, tmp_path, start, filling):
     assert "bomb.gz: cannot be read: it unpacks to over 250 times its size" in output
 
 
+def test_an_array_of_large_events_is_read_piece_by_piece(write_config, tmp_path):
+    with (tmp_path / "a.json").open("wb") as file:
+        file.writelines([b"[", *[b'{"ok": true, "k": "x", "text": "%s"},' % (b"x" * 500_000)] * 600, EVENT, b"]"])
+    status, output, memory = replay(write_config(**CONFIG), tmp_path / "a.json")
+    assert (status, memory < MAX_MEMORY_KIB) == (0, True)
+    assert "601 events, 0 rejected" in output
+
+
 def test_escapes_stay_text_even_on_an_ascii_terminal(write_config, tmp_path):
     escapes = "\x1b]0;x\x07\x9b2J\r\u202e"
     path = tmp_path / "a\x1b[2J.jsonl"

@@ -26,6 +26,9 @@ def as_text(cells: pa.Array) -> pa.Array:
     except pa.ArrowInvalid:
         is_text = [each.decode(errors="ignore").encode() == each for each in cells.to_pylist()]
         texts = pc.if_else(is_text, cells, None).cast(pa.string())
+    if bytes_in(texts, b'"'):
+        # After a separator and a space, the parser does not see that a cell is quoted.
+        texts = pc.replace_substring_regex(texts, r'^ +"([^"]*)" *$', r"\1")
     # The last three bytes begin the wider spaces, such as the one that does not break.
     return pc.utf8_trim_whitespace(texts) if bytes_in(texts, b" \t\r\n\xc2\xe2\xe3") else texts
 

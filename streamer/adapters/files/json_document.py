@@ -1,16 +1,18 @@
 """Reads JSON that does not keep to a line for each event: an array of objects, or objects spread over lines."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import duckdb
 import numpy as np
+import pyarrow as pa
 
-from streamer.adapters.files.chunk import Chunk, UnreadableError
+from streamer.adapters.files.chunk import CHUNK_BYTES, Chunk, UnreadableError
 from streamer.engine.fold.events import Events
 from streamer.engine.fold.limits import MAX_EVENT_BYTES, TOO_LARGE
 
-_BATCH_EVENTS = 16_384
+_BATCH_EVENTS = 16
+"""So few that even the largest fit in memory together."""
 # Events are sent on as JSON Lines, and JSON has line breaks only between its tokens.
 _QUERY = f"""SELECT encode(replace(json, chr(10), ' '))
     FROM read_json_objects(?, format = 'auto', maximum_object_size = {MAX_EVENT_BYTES})"""
@@ -20,12 +22,25 @@ def read_json_document(path: str, origin: str) -> Iterator[Chunk]:
     """`path` holds UTF-8 with Unix line ends. Events are numbered from 1."""
     first = 1
     with duckdb.connect(config={"threads": 1}) as database:
+        database.execute("SET enable_progress_bar = false")
         try:
-            for batch in database.sql(_QUERY, params=[path]).to_arrow_reader(_BATCH_EVENTS):
-                yield Chunk(Events(batch.column(0), first + np.arange(len(batch)), f"{origin}item "))
-                first += len(batch)
+            for values in _gathered(database.sql(_QUERY, params=[path]).to_arrow_reader(_BATCH_EVENTS)):
+                yield Chunk(Events(values, first + np.arange(len(values)), f"{origin}item "))
+                first += len(values)
         except (duckdb.InvalidInputException, OSError) as error:
             raise UnreadableError(_cause(str(error))) from None
+
+
+def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Array]:
+    pieces, size = [], 0
+    for batch in batches:
+        pieces.append(batch.column(0))
+        size += batch.get_total_buffer_size()
+        if size >= CHUNK_BYTES:
+            yield pa.concat_arrays(pieces)
+            pieces, size = [], 0
+    if pieces:
+        yield pa.concat_arrays(pieces)
 
 
 def _cause(message: str) -> str:

@@ -17,7 +17,7 @@ from typing import BinaryIO, cast
 import duckdb
 import pyarrow as pa
 
-from streamer.adapters.files.chunk import Chunk, UnreadableError
+from streamer.adapters.files.chunk import CHUNK_BYTES, Chunk, UnreadableError
 from streamer.adapters.files.dates import with_settled_dates
 from streamer.adapters.files.delimited import read_delimited
 from streamer.adapters.files.json_document import read_json_document
@@ -128,4 +128,7 @@ def _read_parquet(file: BinaryIO, wanted: Wanted, origin: str) -> Iterator[Chunk
     import pyarrow.parquet  # Slow to load, and seldom needed.
 
     table = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
-    return read_batches(table.schema_arrow, lambda columns: table.iter_batches(columns=columns), wanted, origin)
+    groups = map(table.metadata.row_group, range(table.num_row_groups))
+    widest_row = max((group.total_byte_size // (group.num_rows or 1) for group in groups), default=0)
+    rows = 1 + 4 * CHUNK_BYTES // max(widest_row, 512)
+    return read_batches(table.schema_arrow, lambda columns: table.iter_batches(rows, columns=columns), wanted, origin)
