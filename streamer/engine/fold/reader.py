@@ -7,7 +7,6 @@ from functools import cache
 import duckdb
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from streamer.arrays import Bools
 from streamer.config import Source, Tap
@@ -52,7 +51,7 @@ class Reader:
         self.objects_read = 0
 
     def read(self, values: pa.Array) -> pa.RecordBatch:
-        values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+        values = (values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values).cast(pa.binary())
         columns = self._read_hopefully(values)
         if columns is None:
             columns = self._run(values, careful=True)
@@ -70,9 +69,9 @@ class Reader:
         if self._careful_reads_left:
             self._careful_reads_left -= 1
             return None
-        if not pc.starts_with(values, "{").false_count:
-            with suppress(pa.ArrowInvalid, duckdb.InvalidInputException, duckdb.ConversionException):
-                columns = self._run(values.cast(pa.string()), careful=False)
+        with suppress(pa.ArrowInvalid, duckdb.InvalidInputException, duckdb.ConversionException):
+            if (texts := _as_texts_of_objects(values)) is not None:
+                columns = self._run(texts, careful=False)
                 if not flags(columns, "needs_care").any():
                     return columns
         self._careful_reads_left = _CAREFUL_READS
@@ -91,3 +90,16 @@ class Reader:
             return self._connection.sql(f"EXECUTE {name}").to_arrow_table().combine_chunks().to_batches()[0]
         finally:
             del _being_read[id(self)]
+
+
+def _as_texts_of_objects(values: pa.Array) -> pa.Array | None:
+    """None unless each begins with a brace. Arrow's checks, which go value by value, take four times as long."""
+    _, bounds, characters = values.buffers()
+    bounds, characters = (
+        np.frombuffer(bounds, np.int32, len(values) + 1, 4 * values.offset),
+        np.frombuffer(characters, np.uint8),
+    )
+    if (bounds[:-1] == bounds[1:]).any() or (characters.take(bounds[:-1]) != ord("{")).any():
+        return None
+    is_ascii = characters[bounds[0] : bounds[-1]].max(initial=0) < 0x80
+    return values.view(pa.string()) if is_ascii else values.cast(pa.string())
