@@ -20,8 +20,9 @@ from aiokafka.record.memory_records import MemoryRecords
 from streamer.adapters.kafka.batches import Batch, read_batches
 
 EARLIEST, LATEST = -2, -1
-FETCH_BYTES = 3 << 20
-"""More would take memory and gain no speed."""
+FETCH_BYTES = 5 << 20
+"""From one broker. More would take memory, and less would add to the time spent waiting for brokers."""
+_PARTITION_BYTES = FETCH_BYTES // 2
 _READ_COMMITTED = 1
 _CONSUMER, _DEBUGGER = -1, -2
 
@@ -80,7 +81,7 @@ class Wire:
     async def fetch(self, offsets: Mapping[TopicPartition, int]) -> dict[TopicPartition, Fetched]:
         """Answers at once. When there is more than one answer can hold, the first partitions come first."""
         answers = await self._ask_leaders(
-            {partition: (offset, FETCH_BYTES) for partition, offset in offsets.items()},
+            {partition: (offset, _PARTITION_BYTES) for partition, offset in offsets.items()},
             lambda topics: FetchRequest(0, 0, FETCH_BYTES, _READ_COMMITTED, topics),
             tolerated=kafka_errors.OffsetOutOfRangeError.errno,
         )
