@@ -1,20 +1,27 @@
-"""The speed job's events by the other ways in, at two sizes, each on one core.
+"""The speed job's events by the other ways in: files of two sizes, and HTTP.
 
-python -m benchmarks.interfaces [--events 10000000] [--seed 1]
+python -m benchmarks.interfaces [--events 10000000] [--seed 0]
 """
 
-import argparse
 import json
-import os
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
 
 import duckdb
 
-from benchmarks.speed_job import BROKER_CORE, PROGRAM_CORE, peak_megabytes, peak_until_exit, write_config
+from benchmarks.rig import (
+    PROGRAM_CORE,
+    options,
+    peak_megabytes,
+    peak_until_exit,
+    print_head,
+    print_row,
+    workplace,
+    write_config,
+)
 from benchmarks.traffic import Traffic
 from tests.servers.processes import pinned_to
 from tests.servers.service import STREAMER, Service
@@ -50,41 +57,41 @@ def files(directory, config, size, seed):
     yield "`streamer.replay`, a DataFrame, with loading it", *timed(sys.executable, "-c", DATA_FRAME, config, path)
 
 
-def posts(config, batch, requests, seed):
-    """Events a second over the last two thirds, from one client that waits for each answer."""
-    events = [value for _, _, value in Traffic(seed).requests(batch * requests, 1)]
-    bodies = [b"\n".join(events[start : start + batch]) for start in range(0, len(events), batch)]
-    with Service(config, PROGRAM_CORE) as service:
-        times = []
+def posts(config, events, batch, clients):
+    """Events a second over the last two thirds, and peak memory. Each client waits for its answer."""
+    bodies = iter([b"\n".join(events[start : start + batch]) for start in range(0, len(events), batch)])
+    times = []
+
+    def send(address):
+        connection = HTTPConnection(address)
         for body in bodies:
-            assert service.request("/api/v1/events/requests", body)[0] == 200
+            connection.request("POST", "/api/v1/events/requests", body)
+            assert json.load(connection.getresponse())["events"] == batch
             times.append(time.perf_counter())
+
+    with Service(config, PROGRAM_CORE) as service, ThreadPoolExecutor(clients) as pool:
+        list(pool.map(send, [service.wait_until_ready().address] * clients))
         assert service.events_read() == len(events)
-        first = requests // 3
-        return (requests - 1 - first) * batch / (times[-1] - times[first]), peak_megabytes(service.process.pid)
+        times = times[len(times) // 3 :]
+        return (len(times) - 1) * batch / (times[-1] - times[0]), peak_megabytes(service.process)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--events", type=int, default=10_000_000)
-    parser.add_argument("--seed", type=int, default=1)
-    arguments = parser.parse_args()
-    os.sched_setaffinity(0, {BROKER_CORE})
-    with tempfile.TemporaryDirectory() as name:
-        directory = Path(name)
-        config = write_config(directory, "files", None, "requests")
-        print("| way in | events | seconds | against DuckDB | peak memory |\n" + "| --- " * 5 + "|")
+    arguments = options(__doc__, events=10_000_000, seed=0)
+    with workplace() as directory:
+        config = write_config(directory, None, "requests")
+        # The first run on a machine compiles the detector.
+        list(files(directory, config, 1000, arguments.seed))
+        print_head("way in", "events", "seconds", "against DuckDB", "peak memory")
         for size in (arguments.events // 10, arguments.events):
             rows = list(files(directory, config, size, arguments.seed))
             for way, seconds, memory in rows:
-                print(
-                    f"| {way} | {size:,} | {seconds:.1f} | {seconds / rows[0][1]:.1f} | {memory:.0f} MB |", flush=True
-                )
-        print("\n| events in a request | events/s | peak memory |\n" + "| --- " * 3 + "|")
-        for batch, requests in ((1, 1000), (1000, 1500), (50_000, 60)):
-            config = write_config(Path(tempfile.mkdtemp(dir=directory)), "http", None, "requests")
-            rate, memory = posts(config, batch, requests, arguments.seed)
-            print(f"| {batch:,} | {rate:,.0f} | {memory:.0f} MB |", flush=True)
+                print_row(way, f"{size:,}", f"{seconds:.1f}", f"{seconds / rows[0][1]:.1f}", f"{memory:.0f} MB")
+        print_head("events in a request", "clients", "events/s", "peak memory")
+        events = [value for _, _, value in Traffic(arguments.seed).requests(3_000_000, 1)]
+        for batch, clients, requests in ((1, 1, 1000), (1000, 1, 1500), (1000, 8, 3000), (50_000, 1, 60)):
+            rate, memory = posts(write_config(directory, None, "requests"), events[: batch * requests], batch, clients)
+            print_row(f"{batch:,}", str(clients), f"{rate:,.0f}", f"{memory:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -7,9 +7,13 @@ import re
 import secrets
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
+from confluent_kafka import Consumer, TopicPartition
+
+from streamer.engine import codec
+from streamer.engine.log import Cut, Entry
 from tests.servers.kafka import Broker
 
 BROKER_CORE, PROGRAM_CORE = sorted(os.sched_getaffinity(0))[:2]
@@ -54,6 +58,21 @@ def write_config(directory, address, topic, **settings):
     }
     (path := directory / f"{name}.yaml").write_text(json.dumps(config | settings))
     return path
+
+
+def follow_log(address, config, events):
+    """The cuts that count, each with its size, up to that many events. Asking a worker would add to its work."""
+    settings = {"bootstrap.servers": address, "group.id": "benchmark", "enable.auto.commit": False, "log_level": 0}
+    last_ids = {}
+    with closing(Consumer(settings)) as consumer:
+        consumer.assign([TopicPartition(f"{config.stem}.deltas", 0, 0)])
+        while events > 0:
+            record = consumer.poll(120)
+            assert record and not record.error(), "the log has stopped growing"
+            cut = codec.decode(record.value(), Entry)
+            if isinstance(cut, Cut) and cut.parent == last_ids.get(cut.partition):
+                last_ids[cut.partition], events = cut.progress.cut_id, events - cut.counters.events
+                yield cut, len(record.value())
 
 
 def cpu_seconds(process):

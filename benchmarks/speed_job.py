@@ -6,14 +6,16 @@ python -m benchmarks.speed_job [--events 12000000] [--rounds 3] [--seed 0]
 import statistics
 import subprocess
 import sys
-import time
+from contextlib import closing
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+from confluent_kafka import Consumer, TopicPartition
 
 from benchmarks.rig import (
     PARTITIONS,
     PROGRAM_CORE,
+    follow_log,
     options,
     peak_until_exit,
     print_head,
@@ -22,42 +24,52 @@ from benchmarks.rig import (
     write_config,
 )
 from benchmarks.traffic import Traffic
+from streamer.times import SECOND
 from tests.servers.kafka import jars
 from tests.servers.processes import ROOT, pinned_to, program
 from tests.servers.service import Service, streamer
-from tests.servers.topics import create_topic, latest_summaries, produce, records_in
+from tests.servers.topics import create_topic, latest_summaries, produce
 
 PEERS = Path(__file__).parent / "peers"
 OURS = "streamer"
-SUMMARY_SECONDS = 2
-"""At the default of ten, the backlog would be gone before the first summary."""
+SUMMARY_EVERY = "3s"
+"""At the default of ten seconds, the backlog would be gone before the first summary."""
 QUIX_SHARE = 30
 """Quix gets a backlog that is this many times shorter."""
 
 
-def watch(config, events):
-    """Events a second over the last two thirds, and the peak memory of the whole run, its last snapshot included."""
+def watch(address, config, events):
+    """Events a second over the last two thirds, the summaries published in that time, and the whole run's memory.
+
+    A cut has the time at which its folding began, so the last one ends the window.
+    """
     with Service(config, PROGRAM_CORE) as service:
-        marks = []
-        while not marks or marks[-1][1] < events:
-            read = service.events_read()
-            if read >= events // 3 and (not marks or read > marks[-1][1]):
-                marks.append((time.time(), read))
-            time.sleep(0.05)
+        service.wait_for_line("ready, with")
+        read, marks, published = 0, [], []
+        for cut, _ in follow_log(address, config, events):
+            if read >= events // 3 and cut.counters.events:
+                marks.append((cut.written_at, read))
+                published = published or [end_offset(address, f"{config.stem}.summaries")]
+            read += cut.counters.events
+        summaries = end_offset(address, f"{config.stem}.summaries") - published[0]
         service.process.terminate()
         memory = peak_until_exit(service.process)
     (started, first), (ended, last) = marks[0], marks[-1]
-    return (last - first) / (ended - started), memory
+    return (last - first) / (ended - started) * SECOND, memory, summaries
+
+
+def end_offset(address, topic):
+    with closing(Consumer({"bootstrap.servers": address, "group.id": "benchmark"})) as consumer:
+        return consumer.get_watermark_offsets(TopicPartition(topic, 0))[1]
 
 
 def run_streamer(directory, address, topic, events, traffic):
-    config = write_config(directory, address, topic, summary_every=f"{SUMMARY_SECONDS}s")
-    result = watch(config, events)
-    published = len(records_in(address, f"{config.stem}.summaries"))
-    print(f"{OURS} published {published:,} summaries", file=sys.stderr)
+    config = write_config(directory, address, topic, summary_every=SUMMARY_EVERY)
+    rate, memory, summaries = watch(address, config, events)
+    print(f"{OURS} published {summaries:,} summaries while its rate was taken", file=sys.stderr)
     streamer("run", config, "--drain")
     traffic.check(latest_summaries(address, config.stem))
-    return result
+    return rate, memory
 
 
 def run_peer(directory, *command):

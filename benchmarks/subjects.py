@@ -1,20 +1,17 @@
-"""Ten million subjects of one experiment through `streamer run`, beside the speed job.
+"""Ten million subjects of one experiment through `streamer run`.
 
 python -m benchmarks.subjects [--subjects 10000000]
 """
 
-import argparse
 import json
-import os
 import subprocess
-import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.speed_job import BROKER_CORE, CHANGE, PARTITIONS, peak_until_exit, run_streamer, watch
-from benchmarks.traffic import START_MS, Traffic
-from tests.servers.kafka import Broker
+from benchmarks.rig import PARTITIONS, options, peak_until_exit, print_head, print_row, workplace_with_broker
+from benchmarks.speed_job import watch
+from benchmarks.traffic import START_MS
 from tests.servers.service import STREAMER
 from tests.servers.topics import create_topic, latest_summaries, produce
 
@@ -45,7 +42,7 @@ def run_experiment(address, directory, within, has_bought):
     }
     config = {"name": name, "kafka": {"bootstrap": address}, "sources": {"visits": {"time": "ts"}}}
     (path := Path(directory, f"{name}.yaml")).write_text(json.dumps(config | {"experiments": {"checkout": experiment}}))
-    rate, memory = watch(path, len(has_bought) + int(has_bought.sum()))
+    rate, memory, _ = watch(address, path, len(has_bought) + int(has_bought.sum()))
     restoring = peak_until_exit(subprocess.Popen([*STREAMER, "run", path, "--drain"], stderr=subprocess.DEVNULL))
     (record,) = latest_summaries(address, name)
     counted = sum(arm["observations"] for arm in record["arms"].values())
@@ -55,20 +52,14 @@ def run_experiment(address, directory, within, has_bought):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--subjects", type=int, default=10_000_000)
-    size = parser.parse_args().subjects
-    has_bought, traffic = np.random.default_rng(0).random(size) < BUYING, Traffic()
-    with tempfile.TemporaryDirectory() as directory, Broker(directory, BROKER_CORE) as broker:
-        for topic, records in (("requests", traffic.requests(size, PARTITIONS)), ("visits", visits(has_bought))):
-            create_topic(broker.address, topic, PARTITIONS)
-            produce(broker.address, topic, records)
-        os.sched_setaffinity(0, {BROKER_CORE})
-        headline, _ = run_streamer(broker.address, "requests", size, traffic, directory, CHANGE)
-        print("| `within` | events/s | against the speed job | peak memory | while restoring |\n" + "| --- " * 5 + "|")
+    has_bought = np.random.default_rng(0).random(options(__doc__, subjects=10_000_000).subjects) < BUYING
+    with workplace_with_broker() as (directory, address):
+        create_topic(address, "visits", PARTITIONS)
+        produce(address, "visits", visits(has_bought))
+        print_head("`within`", "events/s", "peak memory", "while restoring")
         for within in ("10s", "1d"):
-            rate, memory, restoring = run_experiment(broker.address, directory, within, has_bought)
-            print(f"| {within} | {rate:,.0f} | {rate / headline:.2f} | {memory:.0f} MB | {restoring:.0f} MB |")
+            rate, memory, restoring = run_experiment(address, directory, within, has_bought)
+            print_row(within, f"{rate:,.0f}", f"{memory:.0f} MB", f"{restoring:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import resource
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -174,3 +175,15 @@ def test_a_typo_in_a_field_is_reported_while_running(service):
     service.request(EVENTS, lines(*[{"K": "a", "bad": 1}] * 1000))
     service.wait_for_line("none of 1,000 events has the field 'k'")
     assert service.items("sources")[0]["absent_fields"] == ["k"]
+
+
+def test_posts_that_come_together_each_get_their_own_receipt(service):
+    def post(size):
+        junk = [b"junk"] * (size % 20 == 0)
+        receipt = json.loads(service.request(EVENTS, b"\n".join([b'{"k": "a", "bad": false}'] * size + junk))[1])
+        return receipt["events"], receipt["rejected_events"], len(receipt["rejected"])
+
+    with ThreadPoolExecutor(8) as pool:
+        receipts = list(pool.map(post, range(100)))
+    assert receipts == [(size + 1, 1, 1) if size % 20 == 0 else (size, 0, 0) for size in range(100)]
+    eventually(lambda: observations(service) == sum(range(100)))

@@ -3,10 +3,13 @@
 import asyncio
 import logging
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from streamer.adapters.clock import now, pause
 from streamer.adapters.embedded.sqlite import SqliteStore
@@ -21,6 +24,13 @@ from streamer.engine.log import partition_name
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.25
+_SHARED_BYTES = 4 << 20
+
+
+@dataclass(eq=False)
+class _Post:
+    json_lines: bytes
+    receipt: Record | None = None
 
 
 class Embedded:
@@ -29,6 +39,7 @@ class Embedded:
     def __init__(self, status: Status, store: SqliteStore, worker: Worker) -> None:
         self.status, self.store, self._worker = status, store, worker
         self._turn = asyncio.Lock()
+        self._waiting: dict[str, list[_Post]] = defaultdict(list)
 
     @classmethod
     async def restore(cls, status: Status, store: SqliteStore) -> "Embedded":
@@ -44,23 +55,16 @@ class Embedded:
 
     async def take(self, source: str, json_lines: bytes) -> Record:
         """Returns a receipt once the events are on disk. If it raises, none of them was counted."""
-        async with self._turn:
-            if self.status.trouble:
-                # A cut must continue the last one that was written, which the judge may not have read.
-                await self._worker.follow()
-            await self._worker.note_contact(self.status.feeds[source])
-            pieces = await compute(lambda: self._fold(source, json_lines))
-            folds = [folded for folded, _ in pieces]
-            await self.store.append(
-                [entry for _, entry in pieces], [kept for each in folds for kept in _rejected(each)]
-            )
-            with self._surviving_disk_trouble():
-                await self._worker.follow()
-        return {
-            "events": sum(each.cut.counters.events for each in folds),
-            "rejected_events": sum(each.cut.counters.rejected for each in folds),
-            "rejected": [record for each in folds for record in rejected_records(source, each.cut.rejections)],
-        }
+        post = _Post(json_lines)
+        self._waiting[source].append(post)
+        try:
+            async with self._turn:
+                if post.receipt is None:
+                    await self._take_with_others(source, post)
+        finally:
+            self._waiting[source].remove(post)
+        assert post.receipt is not None
+        return post.receipt
 
     async def run(self, stop: asyncio.Event) -> None:
         while not stop.is_set():
@@ -90,14 +94,40 @@ class Embedded:
         if self._worker.is_snapshot_due:
             await self._worker.checkpoint()
 
-    def _fold(self, source: str, json_lines: bytes) -> list[tuple[Folded, bytes]]:
-        values, _ = split_lines(json_lines)
-        if not len(values):
-            return []
-        head = self._head(source)
+    async def _take_with_others(self, source: str, post: _Post) -> None:
+        """Posts that wait share one query and one sync of the disk, which cost more than a thousand events."""
+        if self.status.trouble:
+            # A cut must continue the last one that was written, which the judge may not have read.
+            await self._worker.follow()
+        await self._worker.note_contact(self.status.feeds[source])
+        posts, size = [post], len(post.json_lines)
+        for other in self._waiting[source]:
+            if other is not post and other.receipt is None and (size := size + len(other.json_lines)) <= _SHARED_BYTES:
+                posts.append(other)
+        pieces, receipts = await compute(lambda: self._fold(source, posts))
+        rejected_events = [kept for folded, _ in pieces for kept in _rejected(folded)]
+        await self.store.append([entry for _, entry in pieces], rejected_events)
+        for taken, receipt in zip(posts, receipts, strict=False):
+            taken.receipt = receipt
+        with self._surviving_disk_trouble():
+            await self._worker.follow()
+
+    def _fold(self, source: str, posts: list[_Post]) -> tuple[list[tuple[Folded, bytes]], list[Record]]:
+        """With a receipt for each post; or for the first alone, where rejections would have to be told apart."""
+        lines = [split_lines(post.json_lines)[0] for post in posts]
+        head, values = self._head(source), pa.concat_arrays(lines) if len(lines) > 1 else lines[0]
         offsets = head.progress.next_offset + np.arange(len(values))
         events = Events(values, offsets, f"{head.partition}/", arrived=np.full(len(values), now()))
-        return self.status.feeds[source].take(events, int(offsets[-1]) + 1, head)
+        pieces = self.status.feeds[source].take(events, int(offsets[-1]) + 1, head) if len(values) else []
+        cuts = [folded.cut for folded, _ in pieces]
+        rejected = [record for cut in cuts for record in rejected_records(source, cut.rejections)]
+        if rejected and len(posts) > 1:
+            return self._fold(source, posts[:1])
+        # A line in an envelope may hold any number of events.
+        counted = np.concatenate([offsets[:0], *(folded.events.offsets for folded, _ in pieces)])
+        ends = np.searchsorted(counted, head.progress.next_offset + np.cumsum(list(map(len, lines))))
+        about_rejections = {"rejected_events": sum(cut.counters.rejected for cut in cuts), "rejected": rejected}
+        return pieces, [{"events": count} | about_rejections for count in np.diff(ends, prepend=0).tolist()]
 
     def _head(self, source: str) -> Head:
         partition = partition_name(source, 0)

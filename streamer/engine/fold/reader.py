@@ -45,7 +45,7 @@ class Reader:
         self._source, self._taps = source, taps
         self._connection = _sealed_database().cursor()
         self._connection.execute(f"SET TimeZone = {literal(source.time.zone if source.time else 'UTC')}")
-        self._prepared: set[str] = set()
+        self._prepared: dict[str, duckdb.Statement] = {}
         self._careful_reads_left = 0
         self._never_seen = {field for field, _ in fields_read(source, taps)}
         self.objects_read = 0
@@ -84,10 +84,10 @@ class Reader:
             events = f"(SELECT {json})" if careful else f"(SELECT unnest(texts({id(self)})) AS json)"
             query = reading_query(self._source, self._taps, events, careful=careful)
             self._connection.execute(f"PREPARE {name} AS FROM {query}")
-            self._prepared.add(name)
+            (self._prepared[name],) = self._connection.extract_statements(f"EXECUTE {name}")
         _being_read[id(self)] = values
         try:
-            return self._connection.sql(f"EXECUTE {name}").to_arrow_table().combine_chunks().to_batches()[0]
+            return self._connection.sql(self._prepared[name]).to_arrow_table().combine_chunks().to_batches()[0]
         finally:
             del _being_read[id(self)]
 
