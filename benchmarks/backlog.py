@@ -48,7 +48,9 @@ def drain(directory, address, records, settings, *, workers=1, batch_events=10_0
 @contextmanager
 def _held_back(address, topic, partitions):
     """Nothing can be read beyond a transaction that is still open."""
-    gate = Producer({"bootstrap.servers": address, "transactional.id": topic, "transaction.timeout.ms": 600_000})
+    gate = Producer(
+        {"bootstrap.servers": address, "transactional.id": topic, "transaction.timeout.ms": 600_000, "log_level": 3}
+    )
     gate.init_transactions()
     gate.begin_transaction()
     for partition in range(partitions):

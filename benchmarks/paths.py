@@ -73,7 +73,7 @@ def cases(events):
         "1 bad line in 1,000": Case(traffic={"bad_every": 1000}),
         "text times": Case(reshape=with_text_time),
         "2 KB nested events": Case(metric(**inside), size=0.1, reshape=nested),
-        "producers' batches of one": Case(size=0.1, batch_events=1),
+        "producers' batches of one": Case(size=0.25, batch_events=1),
         "64 partitions": Case(partitions=64),
         "a year of sparse history": Case(metric(expire_after="never"), sparse),
         "50 metrics of 1,000 streams": Case({"metrics": {"errors": ERRORS} | fifty}, {"services": 200}, size=0.5),

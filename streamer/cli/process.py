@@ -1,5 +1,7 @@
 """Settings for a process that is ours alone, which the library must leave to its host."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -21,6 +23,9 @@ def set_up_process(*, with_times: bool) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Arrow's own allocator keeps what it frees.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Imports and records make many objects and few cycles, and none is worth looking for at the exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     sys.meta_path.insert(0, _NoPandas())
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A label may have letters that the terminal's encoding lacks.

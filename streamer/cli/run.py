@@ -43,5 +43,4 @@ def until_signalled(work: Callable[[asyncio.Event], Awaitable[None]]) -> None:
 
     # The cycle collector would otherwise walk every loaded module, again and again, while records are read.
     gc.freeze()
-    gc.set_threshold(50_000)
     asyncio.run(run())

@@ -114,7 +114,7 @@ class Embedded:
 
     def _fold(self, source: str, posts: list[_Post]) -> tuple[list[tuple[Folded, bytes]], list[Record]]:
         """With a receipt for each post; or for the first alone, where rejections would have to be told apart."""
-        lines = [split_lines(post.json_lines)[0] for post in posts]
+        lines = [split_lines(post.json_lines).values for post in posts]
         head, values = self._head(source), pa.concat_arrays(lines) if len(lines) > 1 else lines[0]
         offsets = head.progress.next_offset + np.arange(len(values))
         events = Events(values, offsets, f"{head.partition}/", arrived=np.full(len(values), now()))

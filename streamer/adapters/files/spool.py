@@ -11,25 +11,36 @@ import pyarrow as pa
 from streamer.errors import StreamerError
 
 _MEMORY = "96MB"
+_ROWS_AT_ONCE = 120_000
+"""Each write is a query that must be planned."""
 
 
 class Spool:
     def __init__(self, database: duckdb.DuckDBPyConnection) -> None:
         self._database = database
-        self.size = 0
+        self._unwritten: list[pa.Table] = []
+        self.size = self._written = 0
 
     def add(self, rows: pa.Table) -> None:
         if len(rows):
-            relation = self._database.from_arrow(rows)
-            relation.insert_into("spool") if self.size else relation.create("spool")
+            self._unwritten.append(rows)
             self.size += len(rows)
+        if self.size - self._written >= _ROWS_AT_ONCE:
+            self._write()
 
     def in_order_of(self, column: str, batch_rows: int) -> Iterator[pa.RecordBatch]:
         """Rows that tie stay in the order in which they were added."""
+        self._write()
         if self.size:
             yield from self._database.sql(f"FROM spool ORDER BY {column} NULLS FIRST, rowid").to_arrow_reader(
                 batch_rows
             )
+
+    def _write(self) -> None:
+        if self._unwritten:
+            relation = self._database.from_arrow(pa.concat_tables(self._unwritten))
+            relation.insert_into("spool") if self._written else relation.create("spool")
+            self._unwritten, self._written = [], self.size
 
 
 @contextmanager

@@ -22,7 +22,8 @@ from streamer.adapters.kafka.batches import Batch, read_batches
 EARLIEST, LATEST = -2, -1
 FETCH_BYTES = 5 << 20
 """From one broker. More would take memory, and less would add to the time spent waiting for brokers."""
-_PARTITION_BYTES = FETCH_BYTES // 2
+_LEAD_BYTES = 16 << 20
+"""What the partitions may run ahead in all, since their sums wait in memory for the last one."""
 _READ_COMMITTED = 1
 _CONSUMER, _DEBUGGER = -1, -2
 
@@ -80,8 +81,9 @@ class Wire:
 
     async def fetch(self, offsets: Mapping[TopicPartition, int]) -> dict[TopicPartition, Fetched]:
         """Answers at once. When there is more than one answer can hold, the first partitions come first."""
+        size = min(FETCH_BYTES // 2, _LEAD_BYTES // max(len(offsets), 1))
         answers = await self._ask_leaders(
-            {partition: (offset, _PARTITION_BYTES) for partition, offset in offsets.items()},
+            {partition: (offset, size) for partition, offset in offsets.items()},
             lambda topics: FetchRequest(0, 0, FETCH_BYTES, _READ_COMMITTED, topics),
             tolerated=kafka_errors.OffsetOutOfRangeError.errno,
         )

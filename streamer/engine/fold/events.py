@@ -1,6 +1,7 @@
 """The one form in which events reach the engine, whatever carried them."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,8 @@ import pyarrow.compute as pc
 from streamer.arrays import Ints
 
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_CACHED_BYTES = 256 << 10
+"""Searching in blocks that the processor's cache holds is twice as fast."""
 
 
 @dataclass(frozen=True)
@@ -32,13 +35,21 @@ class Events:
         return replace(self, values=self.values[part], offsets=self.offsets[part], arrived=arrived, faults=faults)
 
 
-def split_lines(text: bytes) -> tuple[pa.Array, Ints]:
-    """The lines that are not blank, with their numbers from 0."""
-    text = text.removeprefix(BYTE_ORDER_MARK)
-    characters = np.frombuffer(text, np.uint8)
-    bounds = np.concatenate([[0], np.flatnonzero(characters[:-1] == ord("\n")) + 1, [len(text)]]).astype(np.int32)
-    lines = pa.Array.from_buffers(pa.binary(), len(bounds) - 1, [None, pa.py_buffer(bounds), pa.py_buffer(text)])
-    if not text or (characters[bounds[:-1]] <= ord(" ")).any():
-        has_content = pc.match_substring_regex(lines, r"\S")
-        return lines.filter(has_content), np.flatnonzero(has_content.to_numpy(zero_copy_only=False))
-    return lines, np.arange(len(lines))
+class Lines(NamedTuple):
+    values: pa.Array
+    """Those that are not blank."""
+    numbers: Ints
+    """From 0."""
+    count_with_blanks: int
+
+
+def split_lines(text: bytes | memoryview) -> Lines:
+    characters = np.frombuffer(text, np.uint8)[len(BYTE_ORDER_MARK) if text[:3] == BYTE_ORDER_MARK else 0 :]
+    blocks = range(0, len(characters), _CACHED_BYTES)
+    ends = [np.flatnonzero(characters[:-1][start : start + _CACHED_BYTES] == ord("\n")) + start + 1 for start in blocks]
+    bounds = np.concatenate([[0], *ends, [len(characters)]]).astype(np.int32)
+    values = pa.Array.from_buffers(pa.binary(), len(bounds) - 1, [None, pa.py_buffer(bounds), pa.py_buffer(characters)])
+    if not len(characters) or (characters.take(bounds[:-1]) <= ord(" ")).any():
+        has_content = pc.match_substring_regex(values, r"\S")
+        return Lines(values.filter(has_content), np.flatnonzero(np.asarray(has_content)), len(values))
+    return Lines(values, np.arange(len(values)), len(values))

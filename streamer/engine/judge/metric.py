@@ -33,7 +33,8 @@ class MetricJudge:
         )
         self.alerts = [Alerting(name, metric, alert, step_length) for alert in metric.alerts]
         family = metric.inference.statistics
-        self._streams = Streams(family, {alert.name: alert.rule.state_dtype for alert in self.alerts})
+        states = {alert.name: alert.rule.state_dtype for alert in self.alerts}
+        self._streams = Streams(family, states, metric.max_streams)
         self.pending = Pending(metric.width)
         silent_steps = whole_steps(metric.expiry, step_length) if metric.expiry else None
         self.roster = Roster(self._streams, len(metric.by), max(metric.max_streams // shard_count, 1), silent_steps)

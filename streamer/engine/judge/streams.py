@@ -11,6 +11,7 @@ from streamer.alerts.rule import Records
 from streamer.arrays import Bools, Index, Ints
 from streamer.inference.statistics import Statistics
 
+_MANY = 50_000
 _BOOKKEEPING = [
     ("shard", np.int16),
     ("observations", np.int64),
@@ -27,8 +28,9 @@ _BOOKKEEPING = [
 class Streams:
     """A key gets its slot when it is first seen, and is a stream once a closed step has given it observations."""
 
-    def __init__(self, statistics: type[Statistics], alert_states: Mapping[str, np.dtype[Any]]) -> None:
-        self._statistics = statistics
+    def __init__(self, statistics: type[Statistics], alert_states: Mapping[str, np.dtype[Any]], limit: int) -> None:
+        """`limit` is the most streams that there can be, not counting keys that wait or found no room."""
+        self._statistics, self._limit = statistics, limit
         self._statistic_names = [field.name for field in fields(statistics)]
         self.keys: list[str] = []
         self._slots: dict[str, int] = {}
@@ -98,7 +100,9 @@ class Streams:
         first = len(self.keys)
         self.keys += keys
         if len(self.keys) > len(self._table):
-            capacity = len(self.keys) * 5 // 4
+            # Growing takes twice the memory for a moment, so the last growth comes early. Unwritten pages are free.
+            is_near_limit = len(self.keys) > max(self._limit // 16, _MANY)
+            capacity = max(len(self.keys), self._limit * is_near_limit) * 5 // 4
             self._table = _enlarged(self._table, capacity)
             self._alert_states = {name: _enlarged(state, capacity) for name, state in self._alert_states.items()}
         return np.arange(first, len(self.keys))
