@@ -22,6 +22,7 @@ class Drained:
     peak_megabytes: float
     log_bytes: int
     summaries: list
+    config: Path
 
 
 def drain(directory, address, records, settings, *, workers=1, batch_events=10_000):
@@ -42,7 +43,7 @@ def drain(directory, address, records, settings, *, workers=1, batch_events=10_0
             service.process.terminate()
         memory = max(peak_until_exit(service.process) for service in services)
     stopping = time.perf_counter() - stopping
-    return Drained(spent, stopping, memory, log_bytes, latest_summaries(address, config.stem))
+    return Drained(spent, stopping, memory, log_bytes, latest_summaries(address, config.stem), config)
 
 
 @contextmanager

@@ -10,8 +10,18 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from benchmarks.backlog import drain
-from benchmarks.rig import ERRORS, PARTITIONS, options, print_head, print_row, workplace_with_broker
+from benchmarks.rig import (
+    ERRORS,
+    PARTITIONS,
+    PROGRAM_CORE,
+    options,
+    peak_megabytes,
+    print_head,
+    print_row,
+    workplace_with_broker,
+)
 from benchmarks.traffic import LAST, START_MS, Traffic
+from tests.servers.service import Service
 
 YEAR_SECONDS = 365 * 86_400
 RATE = {"model": "rate", "value": None, "half_life": "10m"}
@@ -30,6 +40,7 @@ class Case:
     partitions: int = PARTITIONS
     reshape: Callable[[bytes], bytes] | None = None
     batch_events: int = 10_000
+    is_restarted: bool = False
 
 
 def metric(**changes):
@@ -80,7 +91,7 @@ def cases(events):
         "10 streams": Case(traffic={"services": 2}),
         "100,000 streams": Case(metric(max_streams=200_000), {"services": 20_000}),
         "a million streams, two-sided mean alert": Case(
-            metric(**TWO_SIDED, max_streams=2_000_000), {"services": 255_000}
+            metric(**TWO_SIDED, max_streams=2_000_000), {"services": 255_000}, is_restarted=True
         ),
     }
 
@@ -107,6 +118,11 @@ def make_records(case, events, seed):
     return traffic, [(*place, case.reshape(value)) for *place, value in records] if case.reshape else records
 
 
+def peak_while_restoring(config):
+    with Service(config, PROGRAM_CORE) as service:
+        return peak_megabytes(service.wait_until_ready().process)
+
+
 def main():
     arguments, job, made = options(__doc__, events=2_000_000, seed=0, only=""), None, {}
     print_head("case", "streams", "ns an event", "for a byte, against the job", "peak memory", "to stop")
@@ -120,13 +136,14 @@ def main():
             drained = drain(directory, address, records, case.settings, batch_events=case.batch_events)
             check(traffic, drained.summaries)
             for_a_byte = drained.cpu_seconds / sum(len(value) for _, _, value in records)
+            restoring = f" ({peak_while_restoring(drained.config):,.0f} to restore)" if case.is_restarted else ""
             job = job or for_a_byte
             print_row(
                 name,
                 f"{len(drained.summaries):,}",
                 f"{drained.cpu_seconds / len(records) * 1e9:,.0f}",
                 f"{for_a_byte / job:.1f}",
-                f"{drained.peak_megabytes:,.0f} MB",
+                f"{drained.peak_megabytes:,.0f} MB{restoring}",
                 f"{drained.seconds_to_stop:.1f} s",
             )
 

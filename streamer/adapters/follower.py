@@ -48,8 +48,8 @@ class Follower:
 
     async def restore(self, shards: Sequence[int]) -> None:
         # With no shard of its own, a worker still needs the clocks that every snapshot holds.
-        found = await asyncio.gather(*map(self.store.load_snapshot, shards or [0]))
-        await self._resume(shards, [snapshot for snapshot in found if snapshot])
+        found = list(filter(None, await asyncio.gather(*map(self.store.load_snapshot, shards or [0]))))
+        await self._resume(shards, found)
 
     async def follow(self, end: int | None = None) -> None:
         """Reads the log up to that offset, or as far as it reaches now."""
@@ -61,9 +61,9 @@ class Follower:
             self.progress = max(self.progress, (self.judge.offset - start) / max(end - start, 1))
 
     async def _resume(self, shards: Sequence[int], snapshots: list[Snapshot]) -> None:
-        self.judge = await compute(lambda: Judge(self.config, shards, snapshots))
-        # The judge has its own copy of what it has taken in.
-        snapshots.clear()
+        # The judge gets the only reference, so that each snapshot is freed once it is taken in.
+        handed_over = (snapshots.pop(0) for _ in range(len(snapshots)))
+        self.judge = await compute(lambda: Judge(self.config, shards, handed_over))
         await self.follow()
         if not self.judge.is_restored:
             raise LogGapError(self.judge.offset)

@@ -1,7 +1,7 @@
 """Follows the log for a set of shards."""
 
 from collections import deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from copy import deepcopy
 
 import numpy as np
@@ -32,7 +32,7 @@ class Judge:
         self,
         config: Config,
         shards: Sequence[int],
-        snapshots: Sequence[Snapshot] = (),
+        snapshots: Iterable[Snapshot] = (),
         *,
         untimed: Collection[str] = (),
     ) -> None:
@@ -40,7 +40,7 @@ class Judge:
         self.shards, self._untimed = sorted(shards), untimed
         self._waiting = sorted(snapshots, key=lambda snapshot: -snapshot.offset)
         self._holds_shard = np.zeros(config.shards, bool)
-        self._holds_shard[list({*shards} - {snapshot.shard for snapshot in snapshots})] = True
+        self._holds_shard[list({*shards} - {snapshot.shard for snapshot in self._waiting})] = True
         self.clocks: dict[str, SourceClock] = {}
         self.recent_rejections: deque[Record] = deque(maxlen=RECENT_REJECTIONS)
         self.is_defined = False
@@ -52,7 +52,7 @@ class Judge:
         self._records: list[Record] = []
         self._restarted: set[str] = set()
         self._seat(config, {})
-        self.offset = 0 if self._holds_shard.any() or not snapshots else self._waiting[-1].offset
+        self.offset = 0 if self._holds_shard.any() or not self._waiting else self._waiting[-1].offset
         """The next entry of the log."""
         self._join_shards()
 
