@@ -59,7 +59,7 @@ class Status:
 
     @classmethod
     def starting(cls, config: Config) -> "Status":
-        return cls(config, _feeds(config))
+        return cls(config, _feeds(config), url=config.public_url)
 
     async def employ(self, worker: Worker) -> None:
         if not self.has_defined:

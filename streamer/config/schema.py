@@ -7,7 +7,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import duckdb
-from pydantic import BeforeValidator, Field, ModelWrapValidatorHandler, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    ModelWrapValidatorHandler,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from streamer.config import values
 from streamer.config.access import Access
@@ -15,6 +22,7 @@ from streamer.config.experiments import Experiment
 from streamer.config.kafka import Kafka
 from streamer.config.metrics import Metric, Tap
 from streamer.config.section import Section, digest
+from streamer.errors import StateError
 from streamer.times import MILLISECOND, SECOND
 
 EPOCH_UNITS = {"epoch_s": SECOND, "epoch_ms": MILLISECOND, "epoch_us": 1, "epoch_ns": 1e-3}
@@ -191,4 +199,8 @@ class Config(Access):
 
 @lru_cache(8)
 def _defined_by(definitions: str) -> Config:
-    return Config.model_validate(json.loads(definitions))
+    try:
+        return Config.model_validate(json.loads(definitions))
+    except ValidationError as error:
+        place = ".".join(map(str, error.errors()[0]["loc"]))
+        raise StateError(f"the stored config has {place}, which this version cannot read: upgrade it") from None

@@ -9,7 +9,7 @@ from streamer.engine import codec
 from streamer.engine.fold.fold import MAX_CUT_BYTES
 from streamer.engine.judge.judge import Judge
 from streamer.engine.judge.snapshot import Snapshot, newest_whole
-from streamer.engine.log import Entry, hash_keys
+from streamer.engine.log import Definitions, Entry, hash_keys
 from streamer.errors import StateError
 from tests.engine.rig import Rig, make_config
 
@@ -164,3 +164,8 @@ def test_a_partition_that_is_far_ahead_waits_even_on_a_worker_with_no_shard(shar
     assert rig.judge.is_backed_up("s")
     assert [rig.clock.holds_back(name) for name in ("s/0", "s/1")] == [False, True]
     assert not rig.send(events(5, 100), 1).judge.is_backed_up("s")
+
+
+def test_definitions_from_a_newer_version_are_refused():
+    with pytest.raises(StateError, match=r"sources\.s\.colour.*upgrade"):
+        Rig({"m": ERRORS}).append(Definitions('{"sources": {"s": {"colour": "red"}}}'))

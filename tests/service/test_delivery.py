@@ -100,7 +100,10 @@ def test_alertmanager_passes_one_firing_and_one_resolution_through_a_kill_and_a_
 def test_a_webhook_that_is_down_or_slow_holds_up_nothing_and_loses_nothing_even_in_a_kill(write_config):
     with Receiver(500) as down, Receiver() as slow, Receiver() as healthy:
         notify = [{"webhook": each.url} for each in (down, slow, healthy)]
-        config, start = write_config(notify=notify, sources={"s": SOURCE}, metrics={"m": errors()}), time.time() - 200
+        config = write_config(
+            notify=notify, public_url="http://localhost:1", sources={"s": SOURCE}, metrics={"m": errors()}
+        )
+        start = time.time() - 200
         slow.is_awake.clear()
         with Service(config) as service:
             post(service, "s", traffic(start, bad=True) + traffic(start + 20, bad=False, seconds=60))

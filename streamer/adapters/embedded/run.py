@@ -18,16 +18,16 @@ async def opened(config: Config) -> AsyncIterator[Embedded]:
     status = Status.starting(config)
     with closing(SqliteStore(config.state_dir)) as store, status.watchdog.watching():
         service = await Embedded.restore(status, store)
-        async with delivering(status), status.watched():
+        async with status.watched():
             yield service
         await service.finish()
 
 
 async def serve(config: Config, stop: asyncio.Event) -> None:
-    async with opened(config) as service, serving(service.status, embedded_routes(service)):
+    async with opened(config) as service, serving(service.status, embedded_routes(service)), delivering(service.status):
         await service.run(stop)
 
 
 async def drain(config: Config, _: asyncio.Event) -> None:
-    async with opened(config) as service:
+    async with opened(config) as service, delivering(service.status):
         await service.drain()
