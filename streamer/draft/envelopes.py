@@ -33,6 +33,8 @@ def opened(sample: Sequence[Events]) -> tuple[list[str], list[Profile]]:
 def without_bookkeeping(profiles: list[Profile]) -> list[Profile]:
     places = {each.field.path[:end] for each in profiles for end in range(1, len(each.field.path) + 1)}
     dull = {(*place[:-1], key) for place in places for key in _BOOKKEEPING.get(place[-1], ())}
+    # Debezium's flattening adds fields such as __deleted.
+    dull |= {place for place in places if place[-1].startswith("__")}
     return [each for each in profiles if not any(each.field.path[: len(place)] == place for place in dull)]
 
 

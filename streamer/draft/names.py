@@ -22,7 +22,7 @@ _PEOPLE = vocabulary(
     "user customer client member patient employee person owner author actor account remote session token"
 )
 """With another word, these may name an amount that is nobody's in particular, such as `session_length`."""
-_IDENTIFYING = vocabulary("id ids uuid guid hash pid port offset partition seq sequence index number no lsn pos")
+_IDENTIFYING = vocabulary("id ids oid uuid guid hash pid port offset partition seq sequence index number no lsn pos")
 _PRIVATE_TEXT = re.compile(r"\w@\w|\d+\.\d+\.\d+\.\d+|\d{7}|\d{3}-\d{2,3}-\d{4}|[\da-f]{16}|[\w+/=]{48}|eyJ|://", re.I)
 _PLAIN_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 

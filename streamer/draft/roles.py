@@ -1,5 +1,6 @@
 """Tells labels, outcomes and measurements apart."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -81,10 +82,13 @@ def is_counter(profile: Profile) -> bool:
 
 
 def _is_label(profile: Profile) -> bool:
-    field, is_hinted = profile.field, suggests(profile.field, _LABELS)
+    field = profile.field
+    # After a retry, nginx lists several statuses or times in one text.
+    is_numeric = profile.is_numeric or all(re.fullmatch(r"[\d.,: ]+", text) for text in profile.counts)
+    is_hinted = suggests(field, _LABELS) or field.path[-2:-1] in (("tags",), ("labels",))
     # A bare name is a person's, except beside the `fields` of a Telegraf metric, where it is of little use.
     is_a_name = "name" in words(field.path[-1]) and not is_hinted
-    if profile.share < 0.5 or profile.is_numeric or is_a_name or is_identifier(field) or not is_publishable(profile):
+    if profile.share < 0.5 or is_numeric or is_a_name or is_identifier(field) or not is_publishable(profile):
         return False
     return not _outcome(profile) and (is_hinted or 2 <= len(profile.counts) <= len(profile.texts) / 5)
 

@@ -76,7 +76,7 @@ def round_up(duration: float) -> int:
 
 
 def find_timing(profiles: list[Profile]) -> Timing | None:
-    candidates = sorted((each for each in profiles if each.share >= MOST and _may_be_time(each)), key=_order)
+    candidates = sorted((each for each in profiles if each.share > 0.5 and _may_be_time(each)), key=_order)
     for profile in candidates[:_MAX_CANDIDATES]:
         fitting = [each for pattern in _formats(profile) if (each := _timing(profile, pattern))]
         if fitting:
@@ -94,12 +94,12 @@ def _may_be_time(profile: Profile) -> bool:
     return 5 <= len(text) <= 50 and sum(map(str.isdecimal, text)) >= 4 and not is_identifier(profile.field)
 
 
-def _order(profile: Profile) -> tuple[bool, bool, int, int]:
+def _order(profile: Profile) -> tuple[bool, bool, bool, int, int]:
     field, place = profile.field, rank(profile.field, TIME_WORDS)
     is_aside = is_private(field) or rank(field, _SIDE_TIMES) is not None or bool({"before", "after"} & {*field.path})
     # Debezium's own time is when it read the change, and its source's is when the change was made.
     depth = 0 if field.path[-2:] == ("source", "ts_ms") else len(field.path)
-    return place is None, is_aside, place or 0, depth
+    return profile.share < MOST, place is None, is_aside, place or 0, depth
 
 
 def _formats(profile: Profile) -> Iterator[str | None]:

@@ -7,11 +7,13 @@ from argparse import Namespace
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from ruamel.yaml import YAML
 
 import streamer
 from streamer.cli import init
 from streamer.cli.check import describe
 from streamer.config import parse_config
+from streamer.config.schema import Time
 from streamer.errors import StreamerError
 from tests.servers.processes import ROOT
 
@@ -127,6 +129,14 @@ def test_the_time_labels_and_values_are_found_in_each_envelope(drafted, envelope
     assert {tuple(metric.by.values()) for metric in config.metrics.values()} == {(label,)}
     assert {metric.value for metric in config.metrics.values()} == {*values, None}
     assert replayed.summaries.query("metric == 'traffic'")["observations"].tolist() == [COUNT / 2] * 2
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "configs/envelopes").glob("*.jsonl")), ids=lambda path: path.stem)
+def test_each_example_envelope_gets_the_time_of_its_own_config(path, capsys):
+    init.main(Namespace(file=str(path)))
+    (drafted,) = parse_config(capsys.readouterr().out, {}).sources.values()
+    (written,) = YAML().load(path.with_suffix(".yaml"))["sources"].values()
+    assert drafted.time.field == Time.model_validate(written["time"]).field
 
 
 def test_only_a_databases_inserts_count(drafted):
