@@ -4,6 +4,7 @@ import json
 import re
 import threading
 from base64 import b64encode
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
@@ -26,7 +27,8 @@ class MockRegistry:
                 status, answer = registry._answer(urlsplit(self.path).path, body, self.headers.get("Authorization"))
                 self.send_response(status)
                 self.end_headers()
-                self.wfile.write(json.dumps(answer).encode())
+                with suppress(ConnectionError):
+                    self.wfile.write(json.dumps(answer).encode())
 
             do_GET = do_POST = respond
 
