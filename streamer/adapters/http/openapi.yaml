@@ -139,7 +139,7 @@ paths:
     get:
       operationId: gate
       summary: One test's record with its `gate`, for Argo Rollouts. Give each of its labels as a parameter
-      description: Without data the answer is 404, and with stale data 503.
+      description: With other labels than that experiment's the answer is 400, without data 404, and with stale data 503.
       parameters: [{name: name, in: path, required: true, schema: {type: string}}]
       responses:
         "200":
