@@ -232,6 +232,11 @@ def test_a_guessed_encoding_is_said(tmp_path, caplog):
     assert "read as Windows-1252" in caplog.text
 
 
+def test_one_stray_byte_does_not_change_how_the_rest_is_read(tmp_path):
+    replayed = replay(tmp_path, "a.csv", "at,city,timing.ms\n0,Zürich,1\n".encode() + b"0,B\xe9rn,1\n")
+    assert (result(replayed), len(replayed.rejected)) == ([["Zürich", 1, 1.0]], 1)
+
+
 def test_label_values_that_look_alike_are_named_and_kept_apart(tmp_path, caplog):
     replayed = replay(tmp_path, "a.csv", "at,city,timing.ms\n0,Bern,1\n0,BERN,1\n0,Basel,1\n")
     assert len(replayed.summaries) == 3

@@ -111,7 +111,8 @@ def _is_windows_1252(sample: bytes) -> bool:
     whole_lines = sample if len(sample) < _SAMPLE_BYTES else sample.rpartition(b"\n")[0]
     # The threshold is so high that valid UTF-8 is never ruled out for looking odd.
     possible = from_bytes(whole_lines, cp_isolation=["utf_8", "cp1252"], threshold=100)
-    return [each.encoding for each in possible] == ["cp1252"]
+    # Accents in sound UTF-8 show that the rest is damage, which costs only its own rows.
+    return [each.encoding for each in possible] == ["cp1252"] and whole_lines.decode(errors="ignore").isascii()
 
 
 def _as_utf_8(file: BinaryIO, encoding: str, stack: ExitStack) -> BinaryIO:

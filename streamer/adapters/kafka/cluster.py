@@ -24,8 +24,6 @@ from streamer.adapters.kafka.wire import Fetched, Wire
 from streamer.adapters.registry.schemas import Registry
 from streamer.config import Kafka
 
-__all__ = ["CONNECTION_ERRORS", "DEADLINE_SECONDS", "Cluster", "close_within_deadline", "connection_options"]
-
 K = TypeVar("K")
 V = TypeVar("V")
 

@@ -7,12 +7,8 @@ from contextlib import asynccontextmanager, suppress
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 
 from streamer.adapters.clock import monotonic
-from streamer.adapters.kafka.cluster import (
-    CONNECTION_ERRORS,
-    DEADLINE_SECONDS,
-    close_within_deadline,
-    connection_options,
-)
+from streamer.adapters.kafka.cluster import DEADLINE_SECONDS
+from streamer.adapters.kafka.connection import CONNECTION_ERRORS, close_within_deadline, connection_options
 from streamer.config import Kafka
 from streamer.times import MINUTE
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from streamer.adapters.clock import monotonic
 from streamer.adapters.follower import Follower
-from streamer.adapters.kafka.cluster import CONNECTION_ERRORS
+from streamer.adapters.kafka.connection import CONNECTION_ERRORS
 from streamer.adapters.status import Status, UnavailableError
 from streamer.adapters.store import LogGapError, Store
 from streamer.engine.judge.judge import Judge

@@ -126,6 +126,8 @@ class Session:
             status.trouble = "joining the consumer group"
         elif shards != self._shards() or any(lane.head.progress.cut_id is None for lane in self._lanes()):
             status.trouble = "restoring"
+        elif self._cluster.registry and self._cluster.registry.trouble:
+            status.trouble = self._cluster.registry.trouble
         elif cut_off := [source for source, feed in status.feeds.items() if feed.contact.is_lost]:
             status.trouble = f"a partition of {', '.join(cut_off)} has no broker that answers"
         else:
