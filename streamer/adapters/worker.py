@@ -107,12 +107,15 @@ class Worker(Follower):
             await asyncio.sleep(0.05)
 
     @property
+    def has_unsaved_news(self) -> bool:
+        return self._has_unsaved_records or self.pager.revision != self._saved_revision
+
+    @property
     def is_snapshot_due(self) -> bool:
         """Soon after a record is published or delivered, so that a restart seldom repeats it."""
         age = monotonic() - self.saved_at
-        has_news = self._has_unsaved_records or self.pager.revision != self._saved_revision
         every = SNAPSHOT_EVERY if self.judge.offset > self._saved_offset + 1 else QUIET_SNAPSHOT_EVERY
-        is_wanted = has_news or self._unsaved_work > _LONGEST_REPLAY or age >= every
+        is_wanted = self.has_unsaved_news or self._unsaved_work > _LONGEST_REPLAY or age >= every
         return is_wanted and age >= max(SECOND, self._snapshot_cost / _SNAPSHOT_SHARE)
 
     async def checkpoint(self) -> None:

@@ -64,6 +64,7 @@ class Kafka:
                 shares[self.random.choice(takers)].add(TopicPartition(topic, number))
         for member, share in shares.items():
             member.next_share = frozenset(share)
+            member.is_saved.clear()
             asyncio.get_running_loop().call_later(self.random.uniform(0, 0.5), member.learn_share)
 
     def expel(self, member):
@@ -151,6 +152,7 @@ class Group:
     def __init__(self, process):
         self._process, self._kafka = process, process.kafka
         self.topics, self.share, self.next_share = set(), None, None
+        self.is_saved = asyncio.Event()
 
     @classmethod
     @asynccontextmanager

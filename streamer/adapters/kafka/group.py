@@ -6,14 +6,14 @@ from contextlib import asynccontextmanager, suppress
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 
-from streamer.adapters.clock import monotonic
+from streamer.adapters.clock import monotonic, pause
 from streamer.adapters.kafka.cluster import DEADLINE_SECONDS
 from streamer.adapters.kafka.connection import CONNECTION_ERRORS, close_within_deadline, connection_options
 from streamer.config import Kafka
 from streamer.times import MINUTE
 
 SESSION_SECONDS = 10
-_LONGEST_REBALANCE = MINUTE
+_LONGEST_REBALANCE, _LONGEST_FAREWELL_SECONDS = MINUTE, 2
 
 
 class Group(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -30,6 +30,9 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         )
         self.share: frozenset[TopicPartition] | None = None
         """None until the first assignment. During a rebalance the worker goes on with its last share."""
+        self.is_saved = asyncio.Event()
+        """A rebalance clears it, and waits a moment for the worker to set it."""
+        self.is_saved.set()
         self._unsettled_since: int | None = None
 
     @classmethod
@@ -60,9 +63,13 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         self._consumer.pause(*assigned)
         self.share, self._unsettled_since = frozenset(assigned), None
 
-    def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
-        """There is nothing to hand over: the next owner finds everything in the log."""
+    async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
+        """The next holder finds everything in the log, but a fresh snapshot spares it from repeating alerts."""
         self._unsettled_since = self._unsettled_since or monotonic()
+        if revoked:
+            self.is_saved.clear()
+            await pause(self.is_saved, _LONGEST_FAREWELL_SECONDS)
+            self.is_saved.set()
 
     async def report(self, offsets: Mapping[TopicPartition, int]) -> None:
         """Shows that the worker is alive, and commits offsets for lag tools. They are never read back."""

@@ -116,8 +116,9 @@ class Session:
         """Returns whether there is more to do at once."""
         has_more = await self._intake.begin(lanes) or await self._intake.read(lanes)
         await self._worker.follow()
-        if self._worker.is_snapshot_due:
+        if self._worker.is_snapshot_due or (self._worker.has_unsaved_news and not self._group.is_saved.is_set()):
             await self._worker.checkpoint()
+        self._group.is_saved.set()
         return has_more
 
     def _report_readiness(self) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import struct
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,7 +22,7 @@ from streamer.engine.judge.records import Record
 from streamer.engine.judge.snapshot import Snapshot
 
 CHUNK_BYTES = 500_000
-_WRITE_ID_BYTES = 8
+_CHUNK_HEADER = struct.Struct(">8sI")
 _ROLES = dict.fromkeys(("summary", "experiment", "tombstone"), "summaries") | {
     "alert": "alerts",
     "rejected": "rejected",
@@ -31,7 +32,7 @@ Routed: TypeAlias = dict[TopicPartition, list[tuple[bytes, bytes | None]]]
 
 
 class KafkaStore:
-    """A snapshot is a run of records in its shard's partition, each a random id for the write and then a chunk.
+    """A snapshot is a run of records in its shard's partition, each a random id for the write, a number and a chunk.
 
     The snapshot's own checksum tells whether the chunks are complete.
     """
@@ -58,19 +59,20 @@ class KafkaStore:
     async def load_snapshot(self, shard: int) -> Snapshot | None:
         partition = self._partition("snapshots", shard)
         offset = (await self._cluster.offsets([partition], EARLIEST))[partition]
-        writes: dict[bytes, list[tuple[int, bytes]]] = defaultdict(list)
+        writes: dict[bytes, dict[int, bytes]] = defaultdict(dict)
+        starts: dict[bytes, int] = {}
         end = None
         while end is None or offset < end:
             entries, end = await self._read(partition, offset)
             for position, value in entries:
-                writes[value[:_WRITE_ID_BYTES]].append((position, value[_WRITE_ID_BYTES:]))
-                offset = position + 1
-        candidates = list(writes.values())
-        joined = (b"".join(chunk for _, chunk in chunks) for chunks in candidates)
+                write_id, number = _CHUNK_HEADER.unpack_from(value.ljust(_CHUNK_HEADER.size))
+                writes[write_id][number], offset = value[_CHUNK_HEADER.size :], position + 1
+                starts.setdefault(write_id, position)
+        joined = (b"".join(chunks[number] for number in sorted(chunks)) for chunks in writes.values())
         found = await compute(lambda: choose_snapshot(shard, joined))
         if not found:
             return None
-        self._snapshot_starts[partition] = candidates[found[0]][0][0]
+        self._snapshot_starts[partition] = list(starts.values())[found[0]]
         return found[1]
 
     async def save_snapshots(self, offset: int, snapshots: Mapping[int, bytes]) -> None:
@@ -130,5 +132,6 @@ class KafkaStore:
 
 
 def _chunks(snapshot: bytes) -> Iterable[tuple[None, bytes]]:
-    write_id = secrets.token_bytes(_WRITE_ID_BYTES)
-    return ((None, write_id + snapshot[start : start + CHUNK_BYTES]) for start in range(0, len(snapshot), CHUNK_BYTES))
+    write_id = secrets.token_bytes(8)
+    for number, start in enumerate(range(0, len(snapshot), CHUNK_BYTES)):
+        yield None, _CHUNK_HEADER.pack(write_id, number) + snapshot[start : start + CHUNK_BYTES]
