@@ -21,7 +21,8 @@ from benchmarks.rig import (
     workplace_with_broker,
 )
 from benchmarks.traffic import LAST, START_MS, Traffic
-from tests.servers.service import Service
+from tests.servers.service import Service, streamer
+from tests.servers.topics import latest_summaries
 
 YEAR_SECONDS = 365 * 86_400
 RATE = {"model": "rate", "value": None, "half_life": "10m"}
@@ -118,9 +119,13 @@ def make_records(case, events, seed):
     return traffic, [(*place, case.reshape(value)) for *place, value in records] if case.reshape else records
 
 
-def peak_while_restoring(config):
+def restart(address, config):
+    """The peak memory of a restore, and every summary: a stop leaves too little time for a million."""
     with Service(config, PROGRAM_CORE) as service:
-        return peak_megabytes(service.wait_until_ready().process)
+        memory = peak_megabytes(service.wait_until_ready().process)
+        service.stop()
+    streamer("run", config, "--drain", timeout=600)
+    return memory, latest_summaries(address, config.stem)
 
 
 def main():
@@ -134,16 +139,19 @@ def main():
             made = {recipe: made.get(recipe) or make_records(case, int(arguments.events * case.size), arguments.seed)}
             traffic, records = made[recipe]
             drained = drain(directory, address, records, case.settings, batch_events=case.batch_events)
-            check(traffic, drained.summaries)
+            memory, summaries = f"{drained.peak_megabytes:,.0f} MB", drained.summaries
+            if case.is_restarted:
+                restoring, summaries = restart(address, drained.config)
+                memory += f"; {restoring:,.0f} MB to restore"
+            check(traffic, summaries)
             for_a_byte = drained.cpu_seconds / sum(len(value) for _, _, value in records)
-            restoring = f" ({peak_while_restoring(drained.config):,.0f} to restore)" if case.is_restarted else ""
             job = job or for_a_byte
             print_row(
                 name,
-                f"{len(drained.summaries):,}",
+                f"{len(summaries):,}",
                 f"{drained.cpu_seconds / len(records) * 1e9:,.0f}",
                 f"{for_a_byte / job:.1f}",
-                f"{drained.peak_megabytes:,.0f} MB{restoring}",
+                memory,
                 f"{drained.seconds_to_stop:.1f} s",
             )
 

@@ -63,14 +63,18 @@ class Worker(Follower):
         """Adds the shards that another, which is finished with, has restored."""
         await other.follow()
         await self.follow(other.judge.offset)
-        snapshots = await compute(
-            lambda: [each.judge.snapshot(shard) for each in (self, other) for shard in each.judge.shards]
-        )
         self._saved_offset = min(each._saved_offset for each in (self, other) if each.judge.shards)
         self._unsaved_work += other._unsaved_work
         self._has_unsaved_records |= other._has_unsaved_records
         self._notices_given |= other._notices_given
         self.pager.take_over(other.pager)
+        if not self.judge.shards:
+            # As at every start. Copying would take three times the state's memory.
+            self.judge = other.judge
+            return
+        snapshots = await compute(
+            lambda: [each.judge.snapshot(shard) for each in (self, other) for shard in each.judge.shards]
+        )
         await super()._resume(sorted([*self.judge.shards, *other.judge.shards]), snapshots)
 
     async def append(self, cuts: Sequence[Entry | None]) -> None:

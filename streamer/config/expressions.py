@@ -80,6 +80,7 @@ _LENIENT = (exp.Least, exp.Greatest, exp.Concat)
 _PATHS = (exp.Column, exp.Dot, exp.Bracket)
 
 
+@cache
 def parse_field(text: str) -> Field:
     """A field's name on its own needs quotes only around a part that holds a dot.
 

@@ -26,6 +26,8 @@ from streamer.times import SECOND
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS, _HOUSEKEEPING_SECONDS = 0.2, 2
+_POLL_SECONDS_A_LANE, _LONGEST_POLL_SECONDS = 0.01, 0.5
+"""A fold costs over a millisecond however few events it has, so many partitions are read less often."""
 
 
 class Session:
@@ -82,10 +84,11 @@ class Session:
                 if await handover.advance(self._shards()):
                     self._summaries.forget_published()
                 self._status.follow_config()
-                has_more = await self._round(self._lanes())
+                has_more = await self._round(lanes := self._lanes())
                 self._report_readiness()
                 if not has_more:
-                    await pause(self._stop, _POLL_SECONDS)
+                    for_lanes = min(len(lanes) * _POLL_SECONDS_A_LANE, _LONGEST_POLL_SECONDS)
+                    await pause(self._stop, max(_POLL_SECONDS, for_lanes))
 
     async def _drain_some(self, ends: dict[TopicPartition, int]) -> bool:
         """Returns whether anything is left."""
