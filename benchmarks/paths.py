@@ -13,15 +13,12 @@ from benchmarks.backlog import drain
 from benchmarks.rig import (
     ERRORS,
     PARTITIONS,
-    PROGRAM_CORE,
     options,
-    peak_megabytes,
     print_head,
     print_row,
     workplace_with_broker,
 )
 from benchmarks.traffic import LAST, START_MS, Traffic
-from tests.servers.service import Service, streamer
 from tests.servers.topics import latest_summaries
 
 YEAR_SECONDS = 365 * 86_400
@@ -121,10 +118,7 @@ def make_records(case, events, seed):
 
 def restart(address, config):
     """The peak memory of a restore, and every summary: a stop leaves too little time for a million."""
-    with Service(config, PROGRAM_CORE) as service:
-        memory = peak_megabytes(service.wait_until_ready().process)
-        service.stop()
-    streamer("run", config, "--drain", timeout=600)
+    memory = peak_until_exit(subprocess.Popen([*STREAMER, "run", config, "--drain"], stderr=subprocess.DEVNULL))
     return memory, latest_summaries(address, config.stem)
 
 

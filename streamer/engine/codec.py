@@ -3,7 +3,7 @@
 import struct
 import zlib
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias, cast
 
 import cramjam
 import msgspec
@@ -15,13 +15,16 @@ from streamer.errors import StateError
 FORMAT = 1
 _HEADER = struct.Struct(">BI")
 
+Packed: TypeAlias = tuple[str, str, int, tuple[int, ...], bytes]
+"""An array as it is stored: its type, the type of its bytes, what was taken off each element, its shape, its bytes."""
+
 
 class DamagedError(StateError):
     """The bytes are not what was written."""
 
 
 def encode(value: msgspec.Struct) -> bytes:
-    body = memoryview(cramjam.zstd.compress(msgspec.msgpack.encode(value, enc_hook=_pack_array), level=1))
+    body = memoryview(cramjam.zstd.compress(msgspec.msgpack.encode(value, enc_hook=pack_array), level=1))
     return _HEADER.pack(FORMAT, zlib.crc32(body, FORMAT)) + body
 
 
@@ -37,10 +40,10 @@ def decode(data: bytes, expected: Any) -> Any:
 
 @cache
 def _decoder(expected: Any) -> msgspec.msgpack.Decoder[Any]:
-    return msgspec.msgpack.Decoder(expected, dec_hook=_unpack_array)
+    return msgspec.msgpack.Decoder(expected, dec_hook=lambda _, packed: unpack_array(packed))
 
 
-def _pack_array(array: NDArray[Any]) -> tuple[str, str, int, tuple[int, ...], memoryview]:
+def pack_array(array: NDArray[Any]) -> Packed:
     """Whole numbers, as most counts and steps are, are stored as small distances from their least."""
     least, stored = 0, array
     if array.size and array.dtype.kind in "if":
@@ -49,10 +52,10 @@ def _pack_array(array: NDArray[Any]) -> tuple[str, str, int, tuple[int, ...], me
         if is_narrow and (array.dtype.kind == "i" or (array == np.floor(array)).all()):
             least, stored = int(low), np.empty(array.shape, np.min_scalar_type(int(high) - int(low)))
             np.subtract(array, low, out=stored, casting="unsafe")
-    return array.dtype.str, stored.dtype.str, least, array.shape, np.ascontiguousarray(stored).data
+    return array.dtype.str, stored.dtype.str, least, array.shape, cast(bytes, np.ascontiguousarray(stored).data)
 
 
-def _unpack_array(_: object, packed: tuple[str, str, int, list[int], bytes]) -> NDArray[Any]:
+def unpack_array(packed: Packed) -> NDArray[Any]:
     dtype, stored_dtype, least, shape, data = packed
     array = np.frombuffer(data, stored_dtype).astype(dtype).reshape(shape)
     return np.add(array, least, out=array) if least else array

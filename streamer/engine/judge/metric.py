@@ -172,8 +172,9 @@ class MetricJudge:
 
     def restore(self, saved: SavedMetric) -> set[str]:
         """Returns the alerts that go on as they were."""
-        slots = self._streams.slots_of(saved.keys, saved.streams["shard"])
-        self._streams.table[slots] = from_columns(saved.streams, self._streams.table.dtype, len(slots))
+        table = from_columns(saved.streams, self._streams.table.dtype, len(saved.keys))
+        slots = self._streams.slots_of(saved.keys, table["shard"])
+        self._streams.table[slots] = table
         self.pending.add(saved.pending, slots)
         kept = set()
         for alert in self.alerts:

@@ -1,7 +1,7 @@
 """A shard's state at an offset of the log. The names of these fields are part of the stored format."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from msgspec import Struct
@@ -13,10 +13,13 @@ from streamer.engine import codec
 from streamer.engine.clock import SourceClock
 from streamer.engine.log import Rows
 
+Columns: TypeAlias = dict[str, codec.Packed]
+"""They stay packed until they are taken in, since every shard's are in memory at once."""
+
 
 class SavedAlert(Struct, frozen=True):
     fingerprint: str
-    state: dict[str, NDArray[Any]]
+    state: Columns
     latest: dict[str, dict[str, Any]]
     """The last alert record of each stream that has had one, by key."""
 
@@ -26,7 +29,7 @@ class SavedMetric(Struct, frozen=True):
     fingerprint: str
     label_names: list[str]
     keys: list[str]
-    streams: dict[str, NDArray[Any]]
+    streams: Columns
     alerts: dict[str, SavedAlert]
     pending: Rows
     """The partial sums of steps that are still open."""
@@ -84,15 +87,15 @@ class Snapshot(Struct, frozen=True):
     recent_rejections: list[dict[str, Any]]
 
 
-def to_columns(records: Records) -> dict[str, NDArray[Any]]:
-    return {name: records[name] for name in records.dtype.names or ()}
+def to_columns(records: Records) -> Columns:
+    return {name: codec.pack_array(records[name]) for name in records.dtype.names or ()}
 
 
-def from_columns(columns: dict[str, NDArray[Any]], dtype: np.dtype[Any], size: int) -> Records:
+def from_columns(columns: Columns, dtype: np.dtype[Any], size: int) -> Records:
     """A change of `dispersion` can add fields to an alert's state, which start afresh, or take some away."""
     records = np.zeros(size, dtype)
     for name in columns.keys() & set(dtype.names or ()):
-        records[name] = columns[name]
+        records[name] = codec.unpack_array(columns[name])
     return records
 
 
