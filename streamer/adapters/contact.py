@@ -24,15 +24,12 @@ class Contact:
         return self._outage
 
     def missed(self) -> None:
+        """An outage may have begun before the first contact."""
         self._last = self._last or (now(), time.process_time_ns() // 1000)
 
     @property
     def is_lost(self) -> bool:
         return self._last is not None and now() - self._last[0] > _LOST_AFTER
-
-    def pause(self) -> None:
-        """For as long as the source is another worker's to watch."""
-        self._last = None
 
     def noted(self) -> None:
         self._outage = None

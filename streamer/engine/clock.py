@@ -53,6 +53,9 @@ class SourceClock(Struct):
         if len(cut.event_steps):
             self.last_step = _greatest(self.last_step, int(cut.event_steps.max()), self.open_step)
             self._review_doubts(cut.event_steps)
+        if self.open_step is not None and cut.layout.keys() - self.layout.keys():
+            # All the history of a topic that is added is late, and so lands in this one step.
+            self.doubt(Doubt(cut.source, self.open_step, self.open_step + 1))
         self.partitions[cut.partition] = cut.progress
         self.layout = {topic: max(size, self.layout.get(topic, 0)) for topic, size in cut.layout.items()}
         self.first_layout = cut.layout | self.first_layout

@@ -32,6 +32,8 @@ class Pager:
         self.held: dict[Incident, Record] = {}
         self.standing: dict[Incident, Record] = {}
         """The firings that have been let through, and have not resolved."""
+        self._perhaps_told: set[str] = set()
+        """Firings that were held in a snapshot, and may have been let through after it."""
         self._calm_since: dict[str, tuple[int, int]] = {}
         self.revision = self.given_up = 0
 
@@ -39,7 +41,7 @@ class Pager:
         for alert in alerts:
             if alert["state"] == "firing" and now - parse_time(alert["time"]) >= FRESH:
                 self.held[incident_of(alert)] = alert
-            elif not self.held.pop(incident_of(alert), None):
+            elif not (firing := self.held.pop(incident_of(alert), None)) or firing["id"] in self._perhaps_told:
                 self._enqueue(alert)
 
     def watch(self, clocks: Mapping[str, SourceClock], now: int) -> None:
@@ -68,6 +70,7 @@ class Pager:
 
     def restore(self, saved: Mapping[str, list[Record]]) -> None:
         self.held |= {incident_of(alert): alert for alert in saved.get(_HELD, [])}
+        self._perhaps_told |= {alert["id"] for alert in saved.get(_HELD, [])}
         for receiver, queue in self.queues.items():
             queue |= {alert["id"]: alert for alert in saved.get(receiver, [])}
 
@@ -80,6 +83,7 @@ class Pager:
 
     def take_over(self, other: "Pager") -> None:
         self.held |= other.held
+        self._perhaps_told |= other._perhaps_told
         self.standing |= other.standing
         self.revision += other.revision
         for receiver, queue in self.queues.items():

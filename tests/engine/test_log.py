@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from streamer.engine import codec
-from streamer.engine.fold.fold import MAX_CUT_BYTES
+from streamer.engine.fold.fold import MAX_CUT_BYTES, Head
 from streamer.engine.judge.judge import Judge
 from streamer.engine.judge.snapshot import Snapshot, newest_whole
 from streamer.engine.log import Definitions, Entry, hash_keys
@@ -169,3 +169,21 @@ def test_a_partition_that_is_far_ahead_waits_even_on_a_worker_with_no_shard(shar
 def test_definitions_from_a_newer_version_are_refused():
     with pytest.raises(StateError, match=r"sources\.s\.colour.*upgrade"):
         Rig({"m": ERRORS}).append(Definitions('{"sources": {"s": {"colour": "red"}}}'))
+
+
+def test_a_long_step_keeps_few_rows_for_each_stream():
+    rig = Rig({"m": ERRORS}, step="1h")
+    for second in range(200):
+        rig.send(events(second, second + 1))
+    assert sum(len(each.metrics["m"].pending) for each in rig.snapshots()) < 8 * 64
+    assert {each["posterior"]["alpha"] for each in rig.drain().summaries()} == {200.5}
+
+
+def test_the_history_of_a_topic_that_is_added_is_no_surge():
+    rate = {"model": "rate", "half_life": "never", "dispersion": 1, "alerts": {"high": "rate > 30"}}
+    rig = Rig({"m": rate}).send(events(0, 100))
+    rig.head = lambda _=0: Head("added/0", {"s": 1, "added": 1}, rig.clock.progress("added/0"))
+    rig.send(events(0, 100))
+    assert rig.of_type("alert") == []
+    assert rig.append(rig.fold.vouch(rig.head(), 100), rig.fold.vouch(Rig.head(rig), 100)).of_type("alert") == []
+    assert rig.summary()["observations"] == 1600

@@ -59,3 +59,18 @@ def test_an_old_firing_waits_out_a_backlog_and_racing_history_and_survives_a_res
     for second in range(20, 25):
         pager.watch(clocks(NOW - HOUR + second * SECOND), NOW + second * SECOND)
     assert list(pager.queues["r"].values()) == list(pager.standing.values()) == [alert("firing", 9 * HOUR)]
+
+
+def test_a_firing_that_was_held_in_a_snapshot_may_have_gone_out_so_its_resolution_does():
+    pager = Pager(["r"], {"m": "s"})
+    pager.restore(*pager_with(alert("firing", HOUR)).save(4).values())
+    pager.offer([alert("resolved", MINUTE)], NOW)
+    assert list(pager.queues["r"].values()) == [alert("resolved", MINUTE)]
+
+
+def test_alerts_leave_with_their_shard():
+    pager = pager_with(*(alert("firing", age, key) for key in "abcdefgh" for age in (MINUTE, HOUR)))
+    before = pager.save(4)
+    pager.keep([1], 4)
+    assert len(before) > 1
+    assert pager.save(4) == {1: before[1]}

@@ -41,6 +41,7 @@ class Kafka:
     def __init__(self, random):
         self.random, self.topics, self.members = random, {}, []
         self.fault_rate, self.faults, self.writes_in_flight = 0.0, Counter(), 0
+        self.is_down = False
 
     def create(self, name, partitions):
         self.topics.setdefault(name, [Partition() for _ in range(partitions)])

@@ -38,7 +38,7 @@ _readers = {}
 class Process:
     def __init__(self, world, work):
         self._world, self.kafka, self.group = world, world.kafka, None
-        self.status, self.stop = Status.starting(workload.config(world.version)), asyncio.Event()
+        self.status, self.stop = Status.starting(world.config), asyncio.Event()
         self.is_dead, self._thaws_at = False, 0
         self.task = asyncio.create_task(self._run(work))
 
@@ -57,7 +57,7 @@ class Process:
         await asyncio.sleep(self.kafka.random.uniform(0, 0.02))
         while self.is_frozen:  # noqa: ASYNC110
             await asyncio.sleep(_LONGEST_RUN_SECONDS if self.is_dead else 0.5)
-        if fault == "failed request":
+        if fault == "failed request" or self.kafka.is_down:
             raise KafkaConnectionError(fault)
 
     def kill(self):
@@ -83,12 +83,16 @@ class Process:
 
 
 class World:
-    def __init__(self, seed, *, has_faults):
+    def __init__(self, seed, *, has_faults=True):
         self.random, self._has_faults = random.Random(seed), has_faults
         self.kafka, self.processes, self.delivered, self.version = Kafka(self.random), [], set(), 0
         self._bursts = workload.bursts(seed % WORKLOADS)
         self._read_up_to, self._heads, self._definitions = 0, {}, None
         self.offsets_at_last_change = None
+
+    @property
+    def config(self):
+        return workload.config(self.version)
 
     async def play(self):
         self.kafka.create("events", workload.PARTITIONS)
@@ -206,8 +210,8 @@ def _shared_reader(source, taps):
     return _readers.get(key) or _readers.setdefault(key, Reader(source, taps))
 
 
-def simulate(seed, *, has_faults=True):
-    world, loop, numbers = World(seed, has_faults=has_faults), VirtualLoop(), count()
+def simulate(world):
+    loop, numbers = VirtualLoop(), count()
     tokens = SimpleNamespace(token_hex=lambda _: f"{next(numbers):x}", token_bytes=lambda n: next(numbers).to_bytes(n))
     replacements = {
         "clock.time": loop.as_time_module(),
@@ -241,12 +245,12 @@ def outcome(world):
 
 @cache
 def fault_free(seed):
-    return outcome(simulate(seed, has_faults=False))
+    return outcome(simulate(World(seed, has_faults=False)))
 
 
 def check(seed):
     """Returns the faults that the run went through."""
-    world = simulate(seed)
+    world = simulate(World(seed))
     (alerts, summaries), (right_alerts, right_summaries) = outcome(world), fault_free(seed % WORKLOADS)
     counts, junk = workload.truth(seed % WORKLOADS)
 

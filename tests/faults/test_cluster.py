@@ -27,7 +27,7 @@ def test_a_replica_that_hangs_is_no_drop_in_traffic(cluster, name, write_config)
     topics = [NewTopic(name, -1, -1, {0: [1, 2, 3]}), *(NewTopic(each, -1, -1, {0: [1]}) for each in own)]
     with_admin(cluster.address, lambda admin: admin.create_topics(topics))
     metric = {"model": "rate", "half_life": "1s", "dispersion": 1, "alerts": {"low": "rate < 20"}}
-    sources = {name: {"time": "ts", "idle": "2s", "grace": "0s"}}
+    sources = {name: {"time": "ts", "idle": "3s", "grace": "0s"}}
     config = write_config(
         name=name, kafka={"bootstrap": cluster.address}, shards=1, sources=sources, metrics={"m": metric}
     )
@@ -41,10 +41,10 @@ def test_a_replica_that_hangs_is_no_drop_in_traffic(cluster, name, write_config)
         producer.start()
         eventually(lambda: service.events_read() > 300)
         with cluster.brokers[1].frozen():
-            time.sleep(6)
+            time.sleep(7)
         sent = producer.sent
         eventually(lambda: service.events_read() > sent + 200)
-        assert service.items("alerts") == []
+        assert service.wait_until_ready().items("alerts") == []
         assert service.items("sources")[0]["late_events"] == 0
         producer.finish()
 

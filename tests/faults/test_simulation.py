@@ -1,13 +1,18 @@
 """The guarantees under seeded faults, and proof that the simulation can tell when they are broken."""
 
+import asyncio
+import json
 from collections import Counter
 
 import pytest
 
+from streamer.adapters.kafka.session import Session
 from streamer.adapters.worker import Worker
+from streamer.config import validate_config
 from streamer.engine.clock import SourceClock
 from streamer.engine.paging import Pager
-from tests.faults.simulation import WORKLOADS, check, fault_free, simulate
+from tests.faults.simulation import WORKLOADS, Process, World, check, fault_free, simulate
+from tests.faults.virtual_time import EPOCH
 
 
 def test_two_hundred_seeds_equal_the_fault_free_run():
@@ -27,8 +32,44 @@ def test_the_workload_has_every_kind_of_alert():
 
 
 def test_a_seed_always_gives_the_same_run():
-    first, second = (simulate(7).kafka.topics["sim.deltas"][0].records for _ in range(2))
+    first, second = (simulate(World(7)).kafka.topics["sim.deltas"][0].records for _ in range(2))
     assert first == second
+
+
+class Outage(World):
+    """For thirty seconds the producers send nothing, and keep nothing."""
+
+    config = validate_config(
+        {
+            "name": "sim",
+            "kafka": {"bootstrap": "127.0.0.1:9"},
+            "notify": [{"webhook": "http://127.0.0.1:9"}],
+            "sources": {"events": {"time": "ts"}},
+            "metrics": {"m": {"model": "rate", "half_life": "10s", "dispersion": 1, "alerts": {"low": "rate < 20"}}},
+        },
+        {},
+    )
+
+    def __init__(self, is_the_brokers):
+        super().__init__(0, has_faults=False)
+        self._is_the_brokers = is_the_brokers
+
+    async def play(self):
+        self.kafka.create("events", 1)
+        process = Process(self, Session.serve)
+        for second in range(75):
+            self.kafka.is_down = self._is_the_brokers and 20 <= second < 50
+            if not 20 <= second < 50:
+                events = (json.dumps({"ts": EPOCH + second + each / 100}).encode() for each in range(100))
+                self.kafka.topics["events"][0].append([(None, event) for event in events])
+            await asyncio.sleep(1)
+        process.stop.set()
+        await process.task
+
+
+@pytest.mark.parametrize(("is_the_brokers", "states"), [(True, []), (False, ["firing", "resolved"])])
+def test_a_silence_is_a_drought_unless_the_brokers_were_down(is_the_brokers, states):
+    assert [alert["state"] for _, alert in simulate(Outage(is_the_brokers)).published("alerts")] == states
 
 
 def some_seed_fails(words):

@@ -171,6 +171,27 @@ def test_a_full_disk_refuses_events_and_loses_none(service, config):
     service.stop()
 
 
+def test_posts_that_a_full_disk_refuses_are_no_drop_in_traffic(write_config):
+    metric = {"model": "rate", "half_life": "1s", "dispersion": 1, "alerts": {"low": "rate < 100"}}
+    config = write_config(sources={"s": {"step": "200ms", "grace": "0s"}}, metrics={"m": metric})
+    with Service(config) as service:
+        limits = resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE)
+        for size, status in ((limits[0], 200), (4096, 503), (limits[0], 200)):
+            resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (size, limits[1]))
+            for _ in range(30):
+                assert service.request(EVENTS, b"{}\n" * 500)[0] == status
+                time.sleep(0.05)
+        assert (service.items("alerts/history"), observations(service) > 20_000) == ([], True)
+
+
+def test_an_envelope_may_hold_several_rejected_events(write_config):
+    metric = {"model": "proportion", "value": "all.bad"}
+    with Service(write_config(sources={"s": {"unwrap": "all"}}, metrics={"m": metric})) as service:
+        status, receipt = service.request(EVENTS, b'{"all": [{"bad": "x"}, {"bad": true}, {"bad": "y"}]}')
+        assert (status, json.loads(receipt)["rejected_events"]) == (200, 2)
+        assert sum(each["count"] for each in service.items("rejected")) == 2
+
+
 def test_a_typo_in_a_field_is_reported_while_running(service):
     service.request(EVENTS, lines(*[{"K": "a", "bad": 1}] * 1000))
     service.wait_for_line("none of 1,000 events has the field 'k'")

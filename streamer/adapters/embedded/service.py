@@ -40,6 +40,7 @@ class Embedded:
         self.status, self.store, self._worker = status, store, worker
         self._turn = asyncio.Lock()
         self._waiting: dict[str, list[_Post]] = defaultdict(list)
+        self._refusing_since: int | None = None
 
     @classmethod
     async def restore(cls, status: Status, store: SqliteStore) -> "Embedded":
@@ -60,7 +61,11 @@ class Embedded:
         try:
             async with self._turn:
                 if post.receipt is None:
+                    await self._note_refusals()
                     await self._take_with_others(source, post)
+        except sqlite3.Error:
+            self._refusing_since = self._refusing_since or now()
+            raise
         finally:
             self._waiting[source].remove(post)
         assert post.receipt is not None
@@ -85,7 +90,14 @@ class Embedded:
             with self._surviving_disk_trouble():
                 await self._worker.checkpoint()
 
+    async def _note_refusals(self) -> None:
+        """Posts that the disk had no room for are no drop in traffic. Time stands still until that is in the log."""
+        if self._refusing_since is not None:
+            await self._worker.append([feed.outage(self._refusing_since, now()) for feed in self.status.feeds.values()])
+            self._refusing_since = None
+
     async def _tick(self) -> None:
+        await self._note_refusals()
         for source, feed in self.status.feeds.items():
             await self._worker.note_contact(feed)
             await self._worker.append([feed.found_empty(self._head(source), self._worker.judge.clocks[source])])
@@ -142,6 +154,7 @@ class Embedded:
             if not self.status.trouble:
                 log.error("%s: %s; retrying", self.store.path, error)
             self.status.trouble = f"cannot use the state file: {error}"
+            self.status.watchdog.beat()
         else:
             self.status.trouble = None
 

@@ -54,7 +54,9 @@ class SqliteStore:
     async def append(self, entries: Sequence[bytes], rejected_events: Sequence[tuple[str, bytes]] = ()) -> None:
         def write(database: sqlite3.Connection) -> None:
             database.executemany("INSERT INTO log (entry) VALUES (?)", zip(entries))
-            database.executemany("INSERT INTO rejected_event (position, event) VALUES (?, ?)", rejected_events)
+            # The events of one envelope share its position, and the first stands for them.
+            keep = "INSERT OR IGNORE INTO rejected_event (position, event) VALUES (?, ?)"
+            database.executemany(keep, rejected_events)
 
         await self._transact(write)
 
@@ -98,7 +100,7 @@ class SqliteStore:
             for record in records:
                 if record["type"] == "tombstone":
                     continue
-                identity = record.get("id") or f"{record['position']} {record['metric']}"
+                identity = record.get("id") or f"{record['position']} {record['metric']} {record['reason']}"
                 statement = f"INSERT OR IGNORE INTO {record['type']} (identity, record) VALUES (?, ?)"
                 database.execute(statement, [identity, msgspec.json.encode(record).decode()])
 

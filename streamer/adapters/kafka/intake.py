@@ -72,9 +72,7 @@ class Intake:
             chosen = self._worth_reading(feed, [lane for lane in lanes if lane.feed is feed])
             answers = await self._cluster.wire.fetch({lane.partition: lane.offset for lane in chosen})
             await self._set_aside_stalled(chosen, answers)
-            if not chosen:
-                feed.contact.pause()
-            elif len(answers) < len(chosen):
+            if len(answers) < len(chosen):
                 feed.contact.missed()
             elif await self._worker.note_contact(feed):
                 return True

@@ -24,7 +24,7 @@ class Mirror:
     async def whole(self) -> Judge:
         worker = self._status.worker
         if worker and len(worker.judge.shards) == worker.config.shards:
-            self._follower = None
+            self._follower = self._update = None
             return worker.judge
         if self._status.trouble and not self._follower:
             raise UnavailableError(self._status.trouble)
@@ -36,7 +36,7 @@ class Mirror:
 
     def forget_if_unused(self) -> None:
         if monotonic() - self._used_at > KEPT_FOR:
-            self._follower = None
+            self._follower = self._update = None
 
     async def _catch_up(self) -> Judge:
         try:

@@ -83,6 +83,8 @@ async def _persist(status: Status, work: Callable[[Session], Awaitable[None]], s
             if session and session.has_been_ready:
                 failures, reported, has_been_ready = 0, None, True
             failures += 1
+            for feed in status.feeds.values():
+                feed.contact.missed()
             status.trouble = describe_trouble(kafka, error)
             # A service that has worked waits for a password or an ACL to be put right.
             is_hopeless = is_lasting(error) and (is_draining or not has_been_ready)

@@ -38,7 +38,7 @@ class Session:
         self._reported_missing: set[str] = set()
         self._announced_share: frozenset[TopicPartition] | None = None
         self.has_been_ready = False
-        self._store = KafkaStore(cluster, status.config, self._counts, status.url)
+        self._store = KafkaStore(cluster, status, self._counts)
         self._worker = Worker(status.config, self._store, status.watchdog)
         self._intake = Intake(cluster, self._worker, status)
         self._summaries = Summaries(self._worker, self._store)
@@ -48,7 +48,7 @@ class Session:
         await self._find_topics()
         await self._restore([])
         self._join()
-        mirror = Mirror(self._status, KafkaStore(self._cluster, self._status.config, self._counts, None))
+        mirror = Mirror(self._status, KafkaStore(self._cluster, self._status, self._counts))
         self._status.look_further = mirror.whole
         try:
             await self._work(mirror)

@@ -16,8 +16,8 @@ from streamer.adapters.http.page.links import linked
 from streamer.adapters.kafka.cluster import Cluster
 from streamer.adapters.kafka.topics import topic_name
 from streamer.adapters.kafka.wire import EARLIEST
+from streamer.adapters.status import Status
 from streamer.adapters.store import LogGapError, Page, choose_snapshot
-from streamer.config import Config
 from streamer.engine.judge.records import Record
 from streamer.engine.judge.snapshot import Snapshot
 
@@ -37,14 +37,11 @@ class KafkaStore:
     The snapshot's own checksum tells whether the chunks are complete.
     """
 
-    def __init__(
-        self, cluster: Cluster, config: Config, partition_counts: Mapping[str, int], page_url: str | None
-    ) -> None:
-        self._page_url = page_url
-        self._cluster, self._config, self._partition_counts = cluster, config, partition_counts
+    def __init__(self, cluster: Cluster, status: Status, partition_counts: Mapping[str, int]) -> None:
+        self._cluster, self._status, self._partition_counts = cluster, status, partition_counts
         self._log = self._partition("deltas", 0)
         self._snapshot_starts: dict[TopicPartition, int] = {}
-        self._topics = {kind: topic_name(config, role) for kind, role in _ROLES.items()}
+        self._topics = {kind: topic_name(status.config, role) for kind, role in _ROLES.items()}
         self._summaries_turn, self._deleted = asyncio.Lock(), set[bytes]()
 
     async def append(self, entries: Sequence[bytes]) -> None:
@@ -64,6 +61,7 @@ class KafkaStore:
         end = None
         while end is None or offset < end:
             entries, end = await self._read(partition, offset)
+            self._status.watchdog.beat()
             for position, value in entries:
                 write_id, number = _CHUNK_HEADER.unpack_from(value.ljust(_CHUNK_HEADER.size))
                 writes[write_id][number], offset = value[_CHUNK_HEADER.size :], position + 1
@@ -111,7 +109,7 @@ class KafkaStore:
         routed: Routed = defaultdict(list)
         for record in records:
             topic = self._topics[record["type"]]
-            record = linked(record, self._page_url) if record["type"] == "alert" else record
+            record = linked(record, self._status.url) if record["type"] == "alert" else record
             owner = {name: record[name] for name in ("source", "metric", "experiment", "labels") if name in record}
             key = msgspec.json.encode(owner, order="sorted")
             partition = TopicPartition(topic, zlib.crc32(key) % self._partition_counts[topic])
@@ -128,7 +126,7 @@ class KafkaStore:
         return Page(entries, fetched.high_watermark)
 
     def _partition(self, role: str, number: int) -> TopicPartition:
-        return TopicPartition(topic_name(self._config, role), number)
+        return TopicPartition(topic_name(self._status.config, role), number)
 
 
 def _chunks(snapshot: bytes) -> Iterable[tuple[None, bytes]]:

@@ -11,7 +11,7 @@ from streamer.adapters.notify.courier import Courier, DeliveryError
 from streamer.adapters.status import Status
 from streamer.adapters.worker import Worker
 from streamer.config.schema import Receiver
-from streamer.engine.judge.records import Record
+from streamer.engine.judge.records import Record, shard_of
 from streamer.engine.paging import Incident, incident_of
 from streamer.times import MINUTE, SECOND, format_time, parse_time
 
@@ -48,8 +48,11 @@ class Alertmanager(Courier):
     async def _renew(self, worker: Worker) -> bool:
         time = now()
         firing = [(alert, time) for alert in worker.pager.standing.values()]
+        # A shard's next holder may have seen the alert fire again.
         self._resolutions = {
-            key: each for key, each in self._resolutions.items() if time - each[1] < REPEAT_RESOLUTIONS_FOR
+            incident: (alert, sent_at)
+            for incident, (alert, sent_at) in self._resolutions.items()
+            if time - sent_at < REPEAT_RESOLUTIONS_FOR and shard_of(alert, worker.config.shards) in worker.judge.shards
         }
         alerts = [*self._resolutions.values(), *firing]
         for start in range(0, len(alerts), _AT_ONCE):

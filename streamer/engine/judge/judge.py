@@ -159,7 +159,7 @@ class Judge:
     def _accept(self, cut: Cut, clock: SourceClock) -> None:
         self._panel.add(cut, self._holds_shard, clock.open_step)
         clock.record(cut)
-        if cut.tallies and cut.progress.passed is not None:
+        if cut.tallies and cut.progress.passed is not None and not clock.holds_back(cut.partition):
             rows = sum(len(tally.rows) for tally in cut.tallies.values())
             self._rows_ahead.setdefault(cut.source, []).append((cut.progress.passed, rows))
         if self.reports_on_sources:

@@ -8,10 +8,10 @@ import numpy as np
 
 from streamer.alerts.rule import Rule
 from streamer.alerts.timeline import Ageing, Timeline
-from streamer.arrays import Bools, Floats, Ints, numbered
+from streamer.arrays import Bools, Floats, Ints
 from streamer.config import Metric
 from streamer.engine.judge.alerting import Alerting
-from streamer.engine.judge.pending import Pending
+from streamer.engine.judge.pending import Pending, grouped
 from streamer.engine.judge.records import Record, tombstone
 from streamer.engine.judge.roster import Roster
 from streamer.engine.judge.snapshot import SavedAlert, SavedMetric, from_columns, to_columns
@@ -35,7 +35,7 @@ class MetricJudge:
         family = metric.inference.statistics
         states = {alert.name: alert.rule.state_dtype for alert in self.alerts}
         self._streams = Streams(family, states, metric.max_streams)
-        self.pending = Pending(metric.width)
+        self.pending = Pending(metric.width, family)
         silent_steps = whole_steps(metric.expiry, step_length) if metric.expiry else None
         self.roster = Roster(self._streams, len(metric.by), max(metric.max_streams // shard_count, 1), silent_steps)
 
@@ -102,7 +102,7 @@ class MetricJudge:
             before = slice(len(carried))
             statistics[before] = self._ageing.after_silence(statistics[before], start - 1 - step[before])
             step[before] = start - 1
-        group, first_rows = _group(slot, step)
+        group, first_rows = grouped(slot, step)
         news = statistics.pooled(group, len(first_rows))
         return Timeline.build(self._ageing, start, end, slot[first_rows], step[first_rows], news, is_blind=is_blind)
 
@@ -189,12 +189,3 @@ class MetricJudge:
 
 def _log_evidence(rule: Rule, gist: Floats, statistics: Statistics, streams: Ints) -> Floats:
     return rule.log_evidence(gist[streams], statistics[streams])
-
-
-def _group(slot: Ints, step: Ints) -> tuple[Ints, Ints]:
-    """Numbers the (slot, step) pairs in order. Returns each row's number, and a row for each number."""
-    step_numbers, steps = numbered(step)
-    group, pairs = numbered(slot * len(steps) + step_numbers)
-    rows = np.empty(len(pairs), np.int64)
-    rows[group] = np.arange(len(group))
-    return group, rows

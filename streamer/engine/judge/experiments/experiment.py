@@ -36,7 +36,10 @@ class ExperimentJudge:
         self._settings = build_settings(config, step_length, is_timed=is_timed)
         saved = saved or SavedExperiment(str(config.source), config.fingerprint, config.rules)
         self._cells = Cells({config.control, *(config.split or ())}, saved.cells, saved.admitted)
-        self._pending = {part: Pending(tap.width, has_subjects=bool(config.unit)) for part, tap in config.taps.items()}
+        self._pending = {
+            part: Pending(tap.width, None if config.unit else tap.inference.statistics)
+            for part, tap in config.taps.items()
+        }
         for part, rows in saved.pending.items():
             self._pending[part].add(rows)
         sum_types = {part: bool if each.model == "proportion" else float for part, each in config.measures.items()}

@@ -32,7 +32,7 @@ class Subjects:
         self._cells, self._is_in_two = Column(saved.cells), Column(saved.is_in_two)
         self._times, self._sums = Column(saved.times), [Column(sums) for sums in saved.sums]
         self._cohort_steps, self._cohort_ends = Column(saved.cohort_steps), Column(saved.cohort_ends)
-        self._strays = {measure: Pending(2, has_subjects=True) for measure in measures}
+        self._strays = {measure: Pending(2, None) for measure in measures}
         for strays, rows in zip(self._strays.values(), saved.strays, strict=False):
             strays.add(rows)
         names = ["in_two_arms", *(count + measure for measure in measures for count in (_STRAYS, _OUTSIDE))]
