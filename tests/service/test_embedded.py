@@ -187,7 +187,7 @@ def test_posts_that_a_full_disk_refuses_are_no_drop_in_traffic(write_config):
 def test_an_envelope_may_hold_several_rejected_events(write_config):
     metric = {"model": "proportion", "value": "all.bad"}
     with Service(write_config(sources={"s": {"unwrap": "all"}}, metrics={"m": metric})) as service:
-        status, receipt = service.request(EVENTS, b'{"all": [{"bad": "x"}, {"bad": true}, {"bad": "y"}]}')
+        status, receipt = service.request(EVENTS, b'{"all": [{"bad": "x"}, {"bad": true}, {"bad": "x"}]}')
         assert (status, json.loads(receipt)["rejected_events"]) == (200, 2)
         assert sum(each["count"] for each in service.items("rejected")) == 2
 

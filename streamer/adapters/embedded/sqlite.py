@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -97,12 +98,15 @@ class SqliteStore:
 
     async def publish(self, records: Sequence[Record]) -> None:
         def write(database: sqlite3.Connection) -> None:
+            seen: Counter[str] = Counter()
             for record in records:
                 if record["type"] == "tombstone":
                     continue
-                identity = record.get("id") or f"{record['position']} {record['metric']} {record['reason']}"
+                identity = record.get("id") or f"{record['position']} {record['metric']}"
+                # The events of one envelope share its position.
+                seen[identity] += 1
                 statement = f"INSERT OR IGNORE INTO {record['type']} (identity, record) VALUES (?, ?)"
-                database.execute(statement, [identity, msgspec.json.encode(record).decode()])
+                database.execute(statement, [f"{identity} {seen[identity]}", msgspec.json.encode(record).decode()])
 
         await self._transact(write)
 
