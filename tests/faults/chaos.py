@@ -101,7 +101,7 @@ class Saboteur:
 
 
 def write_config(directory, address, per_second):
-    by = {"by": ["service"], "half_life": "1m"}
+    by = {"by": ["service"], "half_life": "1m", "dispersion": 1}
     drought = f"rate < {per_second / SERVICES * 0.6}"
     config = {
         "name": "chaos",
@@ -110,7 +110,7 @@ def write_config(directory, address, per_second):
         "metrics": {
             "all": {"model": "proportion", "value": "status >= 500", "by": ["service"]},
             "errors": {"model": "proportion", "value": "status >= 500", "alerts": {"spike": "proportion > 2%"}} | by,
-            "traffic": {"model": "rate", "dispersion": 1, "alerts": {"drought": drought}} | by,
+            "traffic": {"model": "rate", "alerts": {"drought": drought}} | by,
         },
     }
     (path := directory / "chaos.yaml").write_text(json.dumps(config))
