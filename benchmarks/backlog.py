@@ -8,7 +8,7 @@ from pathlib import Path
 
 from confluent_kafka import Producer
 
-from benchmarks.rig import PROGRAM_CORE, cpu_seconds, follow_log, peak_until_exit, write_config
+from benchmarks.rig import PROGRAM_CORE, cpu_seconds, end_offset, follow_log, peak_until_exit, write_config
 from tests.servers.processes import eventually
 from tests.servers.service import Service
 from tests.servers.topics import create_topic, latest_summaries, with_admin
@@ -25,19 +25,24 @@ class Drained:
     config: Path
 
 
-def drain(directory, address, records, settings, *, workers=1, batch_events=10_000):
-    """`records` are (partition, key, value). Summaries wait for the stop, so that none comes by chance."""
+def drain(directory, address, records, settings, *, workers=1, warm_up=0, batch_events=10_000):
+    """`records` are (partition, key, value), of which the first `warm_up` are not measured.
+
+    Summaries wait for the stop, so that none comes by chance.
+    """
     topic = f"requests-{secrets.token_hex(4)}"
     partitions = 1 + max(partition for partition, _, _ in records)
     create_topic(address, topic, partitions)
-    config = write_config(directory, address, topic, summary_every="1h", **settings)
+    source = {topic: {"time": "ts", "idle": "never"}}
+    config = write_config(directory, address, topic, sources=source, summary_every="1h", **settings)
     with ExitStack() as stack:
-        with _held_back(address, topic, partitions):
-            services = [stack.enter_context(Service(config, PROGRAM_CORE)) for _ in range(workers)]
-            _produce(address, topic, records, batch_events)
-            eventually(lambda: _have_shared_out(address, config.stem, services), 120, every=0.5)
-            before = _cpu_once_quiet(services)
-        log_bytes = sum(size for _, size in follow_log(address, config, len(records)))
+        services = [stack.enter_context(Service(config, PROGRAM_CORE)) for _ in range(workers)]
+        eventually(lambda: _have_shared_out(address, config.stem, services), 120, every=0.5)
+        for part in filter(None, (records[:warm_up], records[warm_up:])):
+            with _held_back(address, topic, partitions):
+                _produce(address, topic, part, batch_events)
+                offset, before = end_offset(address, f"{config.stem}.deltas"), _cpu_once_quiet(services)
+            log_bytes = sum(size for _, size in follow_log(address, config, len(part), offset))
         spent, stopping = _cpu_once_quiet(services) - before, time.perf_counter()
         for service in services:
             service.process.terminate()

@@ -4,6 +4,7 @@ python -m benchmarks.paths [--events 2000000] [--seed 0] [--only WORDS]
 """
 
 import json
+import subprocess
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,11 +15,13 @@ from benchmarks.rig import (
     ERRORS,
     PARTITIONS,
     options,
+    peak_until_exit,
     print_head,
     print_row,
     workplace_with_broker,
 )
 from benchmarks.traffic import LAST, START_MS, Traffic
+from tests.servers.service import STREAMER
 from tests.servers.topics import latest_summaries
 
 YEAR_SECONDS = 365 * 86_400

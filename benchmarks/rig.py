@@ -60,19 +60,24 @@ def write_config(directory, address, topic, **settings):
     return path
 
 
-def follow_log(address, config, events):
+def follow_log(address, config, events, offset=0):
     """The cuts that count, each with its size, up to that many events. Asking a worker would add to its work."""
     settings = {"bootstrap.servers": address, "group.id": "benchmark", "enable.auto.commit": False, "log_level": 0}
-    last_ids = {}
-    with closing(Consumer(settings)) as consumer:
-        consumer.assign([TopicPartition(f"{config.stem}.deltas", 0, 0)])
+    last_ids, deadline = {}, time.monotonic() + 300
+    with closing(Consumer(settings | {"auto.offset.reset": "earliest"})) as consumer:
+        consumer.assign([TopicPartition(f"{config.stem}.deltas", 0, offset)])
         while events > 0:
             record = consumer.poll(120)
-            assert record and not record.error(), "the log has stopped growing"
+            assert record and not record.error() and time.monotonic() < deadline, f"{events:,} events never came"
             cut = codec.decode(record.value(), Entry)
-            if isinstance(cut, Cut) and cut.parent == last_ids.get(cut.partition):
+            if isinstance(cut, Cut) and cut.parent == last_ids.get(cut.partition, cut.parent):
                 last_ids[cut.partition], events = cut.progress.cut_id, events - cut.counters.events
                 yield cut, len(record.value())
+
+
+def end_offset(address, topic):
+    with closing(Consumer({"bootstrap.servers": address, "group.id": "benchmark"})) as consumer:
+        return consumer.get_watermark_offsets(TopicPartition(topic, 0))[1]
 
 
 def cpu_seconds(process):

@@ -6,15 +6,14 @@ python -m benchmarks.speed_job [--events 12000000] [--rounds 3] [--seed 0]
 import statistics
 import subprocess
 import sys
-from contextlib import closing
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-from confluent_kafka import Consumer, TopicPartition
 
 from benchmarks.rig import (
     PARTITIONS,
     PROGRAM_CORE,
+    end_offset,
     follow_log,
     options,
     peak_until_exit,
@@ -56,11 +55,6 @@ def watch(address, config, events):
         memory = peak_until_exit(service.process)
     (started, first), (ended, last) = marks[0], marks[-1]
     return (last - first) / (ended - started) * SECOND, memory, summaries
-
-
-def end_offset(address, topic):
-    with closing(Consumer({"bootstrap.servers": address, "group.id": "benchmark"})) as consumer:
-        return consumer.get_watermark_offsets(TopicPartition(topic, 0))[1]
 
 
 def run_streamer(directory, address, topic, events, traffic):
