@@ -45,8 +45,7 @@ def test_commands_print_what_the_manual_shows(text, service):
 
 @pytest.mark.parametrize("text", blocks("yaml"))
 def test_configs_in_the_manual_are_valid(text):
-    whole = text if "sources:" in text else "sources: {events: {time: ts}}\n" + text
-    assert parse_config(whole, dict.fromkeys(re.findall(r"\$\{(\w+)", text), "0123456789abcdef")).used_sources
+    assert parse_config(text, dict.fromkeys(re.findall(r"\$\{(\w+)", text), "0123456789abcdef")).used_sources
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda path: path.name)

@@ -16,6 +16,8 @@ from streamer.draft.names import looks_private
 
 MOST = 0.9
 """The share of a field's values that must be of a kind, for the field to be."""
+_SENTINEL = 1e100
+"""A number this large stands for none."""
 _MAX_FIELDS = 2000
 _MAX_DEPTH = 8
 _MAX_NAME_LENGTH = 100
@@ -43,7 +45,7 @@ class Profile:
         """Those that are readable, in the events' order."""
         known = {text: _number(text) for text in self.counts}
         numbers = np.array([known[text] for text in self.texts.values()])
-        return np.asarray(numbers[np.isfinite(numbers)])
+        return np.asarray(numbers[np.abs(numbers) < _SENTINEL])
 
     @property
     def is_numeric(self) -> bool:

@@ -52,6 +52,10 @@ def test_expressions(value, event, expected):
 @pytest.mark.parametrize(
     "time",
     [
+        "2023-11-14 15:13:20 PDT",
+        "2023-11-15 00:13:20 cest",
+        "2023-11-14 22:13:20 GMT",
+        "2023-11-15 00:13:20 Europe/Bucharest",
         1700000000,
         "1700000000.25",
         1700000000999,
@@ -124,6 +128,7 @@ NORMAL = {"model": "normal", "value": "x"}
     [
         (NORMAL, b'{"t": 0, "x"', "not a JSON object"),
         (NORMAL, b'{"t": 0, "x": 1} {"t": 0, "x": 1}', "not a JSON object"),
+        (NORMAL, b'[{"t": 0}]', "but an array"),
         (NORMAL, b"[1]", "not a JSON object"),
         (NORMAL, b"", "not a JSON object"),
         (NORMAL, b'{"t": 0, "x": 1, "y": "\xff"}', "UTF-8"),
@@ -139,6 +144,8 @@ NORMAL = {"model": "normal", "value": "x"}
         (NORMAL, {"x": None}, "x is missing"),
         (NORMAL, {"x": 1, "t": None}, "t is missing"),
         (NORMAL, {"x": 1, "t": "01/02/2024"}, "t: '01/02/2024' is not a time"),
+        (NORMAL, {"x": 1, "t": "2024-07-01 12:00:00 BST"}, "is not a time"),
+        (NORMAL, {"x": 1, "t": "2024-07-01 12:00:00 ast "}, "is not a time"),
         (NORMAL, {"x": 1, "t": "01-02-24"}, "t: '01-02-24' is not a time"),
         (NORMAL, {"x": 1, "t": "0001-01-01T00:00:00Z"}, "is not a time"),
         (NORMAL, {"x": 1, "t": 1e30}, "is not a time"),

@@ -105,6 +105,21 @@ def test_numbers_as_spreadsheets_write_them(tmp_path, delimiter, cells, rejected
     assert len(replayed.rejected) == rejected
 
 
+def test_a_column_shows_its_own_decimal_mark(tmp_path):
+    replayed = replay(tmp_path, "a.tsv", "at\tcity\ttiming.ms\n0\ta\t1.234,50\n0\tb\t2.500\n0\tc\t12,5\n")
+    assert result(replayed) == [["a", 1, 1234.5], ["b", 1, 2500], ["c", 1, 12.5]]
+
+
+def test_a_decimal_mark_that_only_other_columns_suggest_is_said(tmp_path, caplog):
+    assert result(replay(tmp_path, "a.csv", "at;city;timing.ms;price\n0;a;1.234;3,7\n")) == [["a", 1, 1234]]
+    assert "'timing.ms': 1.234 is read as 1234" in caplog.text
+
+
+def test_a_decimal_mark_that_shows_too_late_has_the_file_refused(tmp_path):
+    with pytest.raises(StreamerError, match="without grouped digits"):
+        replay(tmp_path, "a.csv", "at;city;timing.ms\n" + "0;a;1.000\n" * 300_000 + "0;a;1.000,5\n")
+
+
 def test_decimal_commas_elsewhere_leave_a_column_of_decimal_points_alone(tmp_path):
     replayed = replay(tmp_path, "mixed.csv", "at;city;timing.ms;ids\n0;x;1.250;1,2\n0;x;1.75;3\n")
     assert result(replayed) == [["x", 2, 1.5]]

@@ -218,7 +218,7 @@ def test_a_guess_at_the_order_of_dates_is_said(drafted, caplog):
     ids=["one event", "no time", "spreadsheet days", "decimal years", "extremes", "subjects come back"],
 )
 def test_unusual_samples_give_a_config_that_counts_them_all(drafted, sample):
-    assert set(drafted(sample)[2].summaries["observations"]) == {len(sample)}
+    assert set(drafted(sample)[2].summaries.groupby("metric")["observations"].sum()) == {len(sample)}
 
 
 @pytest.mark.parametrize(
@@ -233,3 +233,11 @@ def test_unusual_samples_give_a_config_that_counts_them_all(drafted, sample):
 def test_a_file_with_nothing_to_draft_from_is_named_with_the_cause(drafted, content, cause):
     with pytest.raises(StreamerError, match=f"sample.csv: .*{cause}"):
         drafted(content, "sample.csv")
+
+
+def test_the_largest_float_among_the_values_sets_no_limit(tmp_path, capsys):
+    values = [*(number % 7 - 1.5 for number in range(COUNT)), 1.7976931348623157e308]
+    events = (json.dumps({"ts": 1_700_000_000 + second, "latency": each}) for second, each in enumerate(values))
+    (path := tmp_path / "sample.jsonl").write_text("\n".join(events))
+    init.main(Namespace(file=str(path)))
+    assert "mean > 5.5" in capsys.readouterr().out

@@ -19,7 +19,7 @@ import pyarrow.csv as arrow_csv
 
 from streamer.adapters.files.cells import as_text, bytes_in, json_objects
 from streamer.adapters.files.chunk import Chunk, UnreadableError
-from streamer.adapters.files.numerals import continental_columns, plain_numerals
+from streamer.adapters.files.numerals import Numerals, likely_mark
 from streamer.adapters.files.tables import Column, Wanted, chunk_of
 from streamer.arrays import Bools, Ints
 from streamer.engine.log import Rejection
@@ -44,12 +44,13 @@ def read_delimited(file: BinaryIO, sample: bytes, wanted: Wanted, origin: str) -
     header_row, names = _find_header(rows[:MAX_TITLE_ROWS], wanted)
     if len(names) > MAX_COLUMNS:
         raise UnreadableError(f"it has more than {MAX_COLUMNS:,} columns")
-    layout, continental = wanted.layout(names), continental_columns(rows[header_row:], delimiter)
+    layout, mark = wanted.layout(names), likely_mark(rows[header_row:], delimiter)
+    numerals = [Numerals(f"the column {name.strip()!r}", mark) for name in names]
 
     def cells(batch: pa.RecordBatch, column: Column) -> pa.Array:
         texts = as_text(batch.column(column.place))
         if column.is_number:
-            texts = plain_numerals(texts, is_continental=column.place in continental)
+            texts = numerals[column.place].plain(texts)
         return texts if column.is_read else texts.fill_null("")
 
     for batch, numbers, skipped in _parsed(file, delimiter, len(names)):

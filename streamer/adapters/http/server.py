@@ -21,6 +21,9 @@ from streamer.config.access import Access
 from streamer.errors import StreamerError
 
 log = logging.getLogger(__name__)
+
+_LONGEST_LINE = 1 << 15
+"""A link names a stream, whose labels grow threefold in a URL."""
 _connection_log = log.getChild("connections")
 # What is not HTTP gets a 400 from aiohttp, which would also log a traceback that quotes the header, token and all.
 _connection_log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
@@ -52,7 +55,12 @@ async def _listening(status: Status, routes: Sequence[web.RouteDef]) -> AsyncIte
     application.add_routes([*distinct, description_route(status, distinct)])
     application.on_response_prepare.append(_keep_from_other_sites)
     runner = web.AppRunner(
-        application, access_log=None, logger=_connection_log, auto_decompress=False, shutdown_timeout=5
+        application,
+        max_line_size=_LONGEST_LINE,
+        access_log=None,
+        logger=_connection_log,
+        auto_decompress=False,
+        shutdown_timeout=5,
     )
     await runner.setup()
     try:

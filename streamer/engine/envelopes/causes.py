@@ -32,7 +32,9 @@ def causes(events: Events, is_broken: Bools) -> Iterator[tuple[Bools, str]]:
         is_broken = is_broken & (numbers < 0)
     is_framed = np.asarray(pc.starts_with(events.values, "\0"))
     yield is_broken & is_framed, NO_REGISTRY
-    yield is_broken & ~is_framed, NOT_AN_OBJECT
+    is_array = np.asarray(pc.starts_with(events.values, "[{"))
+    yield is_broken & is_array, f"{NOT_AN_OBJECT}, but an array; send one object to a line or a record"
+    yield is_broken & ~is_framed & ~is_array, NOT_AN_OBJECT
 
 
 def hint(text: str) -> str:

@@ -21,6 +21,8 @@ _FIRST, _LAST = -970 * YEAR, 8030 * YEAR
 _DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
 _HOURS = (" %H:%M:%S", " %H:%M:%S.%n", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "")
 _WITHOUT_ZONE = (*(day + hour for day in _DAYS for hour in _HOURS), "%Y-%m-%d %H:%M:%S,%n", "%a %b %d %H:%M:%S %Y")
+_ZONE_HOURS = {"GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
+_ZONE_HOURS |= {"EDT": -4, "EST": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
 _WITH_ZONE = (
     "%d/%b/%Y:%H:%M:%S %z",
     "%a, %d %b %Y %H:%M:%S %z",
@@ -155,14 +157,23 @@ def _microseconds(text: str, number: str, time: Time, other_spellings: Sequence[
     scale = f"CASE WHEN abs({number}) < 1e11 THEN {SECOND} WHEN abs({number}) < 1e14 THEN {MILLISECOND} ELSE 1 END"
     from_nanoseconds = f"TRY_CAST({text} AS BIGINT) // 1000"
     epoch = f"CASE WHEN abs({number}) < 1e17 THEN TRY_CAST({number} * {scale} AS BIGINT) ELSE {from_nanoseconds} END"
-    usual = f"CASE WHEN {_looks_like_rfc_3339(text)} THEN TRY_CAST({text} AS TIMESTAMPTZ) END"
+    is_usual = f"{_looks_like_rfc_3339(text)} AND NOT suffix({text}, 'T') AND NOT suffix({text}, 't')"
+    usual = f"CASE WHEN {is_usual} AND NOT suffix({text}, ' ') THEN TRY_CAST({text} AS TIMESTAMPTZ) END"
     # DuckDB would read 01-02-24 as a day in the year 1.
-    iso = f"CASE WHEN regexp_matches({text}, '^ *\\d{{4}}[-/]') THEN TRY_CAST(upper({text}) AS TIMESTAMPTZ) END"
+    with_offset = _abbreviation_as_offset(f"upper(trim({text}))")
+    iso = f"CASE WHEN regexp_matches({text}, '^ *\\d{{4}}[-/]') THEN TRY_CAST({with_offset} AS TIMESTAMPTZ) END"
     without_zone_name = f"regexp_replace(trim({text}), '( [-+]\\d{{4}}) [A-Z]+$', '\\1')"
     spelled = f"regexp_replace({without_zone_name}, ' (GMT|UTC)$', ' +00')"
     others = [f"try_strptime({spelled}, {list(patterns)})::TIMESTAMPTZ" for patterns in other_spellings]
     spellings = ", ".join([usual, iso, *others])
     return f"CASE WHEN {number} IS NOT NULL THEN {epoch} ELSE epoch_us(coalesce({spellings})) END"
+
+
+def _abbreviation_as_offset(text: str) -> str:
+    """Any other is no time. DuckDB would take BST for Bangladesh, and CET for Paris in summer."""
+    offsets = " ".join(f"WHEN ' {name}' THEN '{hours:+03}'" for name, hours in _ZONE_HOURS.items())
+    offset = f"CASE regexp_extract({text}, ' [A-Z]{{2,4}}T$') WHEN '' THEN '' {offsets} END"
+    return f"regexp_replace({text}, ' [A-Z]{{2,4}}T$', '') || {offset}"
 
 
 def _looks_like_rfc_3339(text: str) -> str:

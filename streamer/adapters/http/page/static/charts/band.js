@@ -77,7 +77,7 @@ export function BandChart({ band, quantity, level, limits, alerts, source }) {
     bands: [{ series: [1, 2], fill: () => faint("accent") }],
     hooks: {
       drawClear: [(plot) => marks.current.spans.forEach((span) => shade(plot, span))],
-      draw: [(plot) => marks.current.limits.forEach(({ value, label }) => drawLimit(plot, "y", value, label))],
+      draw: [(plot) => marks.current.limits.forEach((limit, slot) => drawLimit(plot, "y", limit, slot))],
     },
   };
 

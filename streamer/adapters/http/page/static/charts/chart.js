@@ -17,8 +17,8 @@ export const axis = (options) => ({
   ...options,
 });
 
-/** A dashed line with a label: upright for a value on the scale "x", level for one on "y". */
-export function drawLimit(plot, scale, value, label) {
+/** A dashed line with a label: upright for a value on the scale "x", level for one on "y". Each has its own `slot`. */
+export function drawLimit(plot, scale, { value, label }, slot) {
   const { ctx, bbox } = plot;
   if (value < plot.scales[scale].min || value > plot.scales[scale].max) return;
   const [at, unit] = [Math.round(plot.valToPos(value, scale, true)), uPlot.pxRatio];
@@ -33,13 +33,13 @@ export function drawLimit(plot, scale, value, label) {
     ctx.moveTo(bbox.left, at);
     ctx.lineTo(bbox.left + bbox.width, at);
     ctx.textAlign = "left";
-    ctx.fillText(label, bbox.left + 6 * unit, at - 3 * unit);
+    ctx.fillText(label, bbox.left + 6 * unit + ((slot % 3) * bbox.width) / 3, at - 3 * unit);
   } else {
     ctx.moveTo(at, bbox.top);
     ctx.lineTo(at, bbox.top + bbox.height);
     const side = at > bbox.left + bbox.width / 2 ? -1 : 1;
     ctx.textAlign = side < 0 ? "right" : "left";
-    ctx.fillText(label, at + 6 * side * unit, bbox.top + FONT_PX * unit);
+    ctx.fillText(label, at + 6 * side * unit, bbox.top + (1 + 1.2 * slot) * FONT_PX * unit);
   }
   ctx.stroke();
   ctx.restore();

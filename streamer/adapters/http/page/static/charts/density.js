@@ -43,7 +43,7 @@ export function DensityChart({ curves, quantity, toneOf = () => "accent", limits
     },
     axes: [axis({ size: 32, space: 70, values: (_, ticks) => ticks.map((x) => exact(x, quantity)) }), { show: false }],
     series: [{}, ...series],
-    hooks: { draw: [(plot) => limits.forEach(({ value, label }) => drawLimit(plot, "x", value, label))] },
+    hooks: { draw: [(plot) => limits.forEach((limit, slot) => drawLimit(plot, "x", limit, slot))] },
   };
   const caption = (row) => html`
     ${lines.map(({ name, tone, isPrior, y }) => html`

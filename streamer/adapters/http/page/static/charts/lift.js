@@ -31,5 +31,7 @@ export function Lifts({ record, guardrails = [] }) {
     <p class="scale" aria-hidden="true">
       <span>${lift(-reach)}</span><span>same as <bdi>${record.control}</bdi></span><span>${lift(reach)}</span>
     </p>
+    ${rows.some((row) => row.relative_lift == null) &&
+    html`<p class="note">A lift needs data in both arms, and a control that is clearly away from zero.</p>`}
   `;
 }

@@ -11,19 +11,20 @@ import { withQuery } from "../router.js";
 import { AlertLog } from "./alerts.js";
 import { reasonsOf, toneOfVerdict, verdictOf } from "./experiments.js";
 
-const ARM_TONES = ["accent", "arm-2", "arm-3", "arm-4", "arm-5"];
+const ARM_TONES = ["accent", "arm-2", "arm-3", "arm-4", "arm-5", "arm-6", "arm-7"];
 
 function Arms({ record, experiment, toneOfArm }) {
   const { quantity } = experiment.goal;
   const interval = `${percent(experiment.level)} interval`;
   const titles = ["Subjects", quantity, interval, "Chance of being best", "Expected loss"];
   const head = html`<th>Arm</th>${titles.map((title) => html`<th class="number">${title}</th>`)}`;
+  const arms = Object.entries(record.arms).sort(([a], [b]) => (b === record.control) - (a === record.control));
   const uncounted = Object.entries({ outside_start_and_end: record.outside_window, ...record.subjects });
   const notes = uncounted.filter(([, amount]) => amount).map(([name, amount]) => `${words(name)}: ${count(amount)}`);
   return html`
     <${Section} title="Arms" aside=${html`<span class="note">${notes.join(", ")}</span>`}>
       <${Table} label="Arms" head=${head}>
-        ${Object.entries(record.arms).map(([name, arm]) => {
+        ${arms.map(([name, arm]) => {
           const { value, range } = estimated(arm, quantity);
           const isNegligible = arm.expected_loss != null && arm.expected_loss < 1e-5 * Math.abs(arm.estimate);
           const loss = isNegligible ? "about 0" : figure(arm.expected_loss, quantity, 2);
