@@ -76,14 +76,16 @@ def _produce(address, topic, records, batch_events):
 
 
 def _have_shared_out(address, name, services):
+    if any(service.request("/readyz")[0] != 200 for service in services):
+        return False
     (response,) = with_admin(address, lambda admin: admin.describe_consumer_groups([name]))
     (group,) = response.to_object()["groups"]
-    is_stable = group["state"] == "Stable" and len(group["members"]) == len(services)
-    return is_stable and all(service.request("/readyz")[0] == 200 for service in services)
+    return group["state"] == "Stable" and len(group["members"]) == len(services)
 
 
 def _cpu_once_quiet(services):
-    """The workers' CPU seconds, when none of them has been found running ten times in a row."""
+    """The workers' CPU seconds, once each has had time to read the log and none is found running any more."""
+    time.sleep(0.25)
     calm = 0
     while calm < 10:
         threads = [path for service in services for path in Path(f"/proc/{service.process.pid}/task").glob("*/stat")]

@@ -37,4 +37,4 @@ def numbered(values: Ints) -> tuple[Ints, Ints]:
     occurs[distances] = True
     distinct = np.flatnonzero(occurs)
     place_of[distinct] = np.arange(len(distinct))
-    return place_of[distances], distinct + least
+    return place_of.take(distances), distinct + least

@@ -27,6 +27,9 @@ class Rows(Struct, frozen=True):
         return len(self.step)
 
     def __getitem__(self, index: Index) -> "Rows":
+        if isinstance(index, np.ndarray) and index.dtype == bool:
+            # A mask would be searched once for each column.
+            index = np.flatnonzero(index)
         columns = [column[index] for column in self.statistics]
         subjects = None if self.subjects is None else self.subjects[index]
         return Rows(self.stream[index], self.step[index], self.observations[index], columns, subjects)

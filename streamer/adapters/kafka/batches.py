@@ -35,6 +35,7 @@ _HEADER = np.dtype(
         ("count", ">i4"),
     ]
 )
+_USUAL_EXPANSION = 16
 _MAGIC_AT, _CHECKED_FROM = 16, 21
 _SHORTEST_MESSAGE, _SHORTEST_RECORD = 26, 7
 _CODEC, _BROKER_TIME, _TRANSACTIONAL, _CONTROL = 0x07, 0x08, 0x10, 0x20
@@ -66,15 +67,22 @@ def read_batches(data: bytes, offset: int, aborted: Sequence[tuple[int, int]]) -
     kept = np.flatnonzero(_is_committed(headers, next_offsets, aborted) & (headers["count"] > 0))
     headers, starts, ends = headers[kept], starts[kept], ends[kept]
     _check_sums(data, headers, starts, ends)
-    records, record_ends, first = bytearray(), [], 0
+    # Room that is never written takes no memory, while growing bit by bit would leave holes in the heap.
+    room, first = min(_USUAL_EXPANSION * len(data), MAX_BYTES + (1 << 20)), 0
+    records, size, record_ends = np.empty(room, np.uint8).data, 0, []
     bodies = map(data.__getitem__, map(slice, (starts + _HEADER.itemsize).tolist(), ends.tolist()))
     for after, (compression, body) in enumerate(zip((headers["attributes"] & _CODEC).tolist(), bodies, strict=True), 1):
-        records += _DECOMPRESSORS[compression](body)
-        record_ends.append(len(records))
-        if len(records) >= MAX_BYTES and after < len(headers):
-            yield _gather(records, record_ends, headers[first:after], offset, int(next_offsets[kept[after - 1]]))
-            records, record_ends, first = bytearray(), [], after
-    yield _gather(records, record_ends, headers[first:], offset, int(next_offsets[-1]))
+        body = _DECOMPRESSORS[compression](body)
+        start, size = size, size + len(body)
+        if size > len(records):
+            records, before = np.empty(size + start, np.uint8).data, records[:start]
+            records[:start] = before
+        records[start:size] = body
+        record_ends.append(size)
+        if size >= MAX_BYTES and after < len(headers):
+            yield _gather(records[:size], record_ends, headers[first:after], offset, int(next_offsets[kept[after - 1]]))
+            records, size, record_ends, first = np.empty(room, np.uint8).data, 0, [], after
+    yield _gather(records[:size], record_ends, headers[first:], offset, int(next_offsets[-1]))
 
 
 def _headers(data: bytes, offset: int) -> tuple[NDArray[Any], Ints, Ints]:
@@ -111,7 +119,7 @@ def _check_sums(data: bytes, headers: NDArray[Any], starts: Ints, ends: Ints) ->
         raise CorruptRecordException(f"the checksum of the batch at offset {wrong['base_offset'][0]} is wrong")
 
 
-def _gather(records: bytearray, ends: list[int], headers: NDArray[Any], offset: int, next_offset: int) -> Batch:
+def _gather(records: memoryview, ends: list[int], headers: NDArray[Any], offset: int, next_offset: int) -> Batch:
     has_deltas = headers["attributes"] & _BROKER_TIME == 0
     bodies = Bodies(
         np.frombuffer(records, np.uint8),

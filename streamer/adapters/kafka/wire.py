@@ -20,7 +20,7 @@ from aiokafka.record.memory_records import MemoryRecords
 from streamer.adapters.kafka.batches import Batch, read_batches
 
 EARLIEST, LATEST = -2, -1
-FETCH_BYTES = 5 << 20
+FETCH_BYTES = 6 << 20
 """From one broker. More would take memory, and less would add to the time spent waiting for brokers."""
 _LEAD_BYTES = 16 << 20
 """What the partitions may run ahead in all, since their sums wait in memory for the last one."""

@@ -88,7 +88,8 @@ class Fold:
             name: _tally(tap, screening, screening.counted_by(name, tap), step_numbers, distinct_steps)
             for name, tap in self._taps.items()
         }
-        got_events = np.bincount(step_numbers[timely], minlength=len(distinct_steps)) > 0
+        step_counts = np.bincount(step_numbers if timely.all() else step_numbers[timely], minlength=len(distinct_steps))
+        got_events, late_counts = step_counts > 0, np.bincount(step_numbers[is_late], minlength=len(distinct_steps))
         ends_gap = before.after_gap and bool(timely.any())
         passed = self.passed_at(latest) if latest is not None and timely.any() else before.passed
         cut = Cut(
@@ -105,9 +106,9 @@ class Fold:
             ),
             head.layout,
             self._definitions_id,
-            Counters(len(events), int(screening.rejects.mask.sum()), int(is_late.sum())),
+            Counters(len(events), int(np.count_nonzero(screening.rejects.mask)), int(late_counts.sum())),
             event_steps=distinct_steps[got_events],
-            on_time=np.bincount(step_numbers[timely & ~is_late], minlength=len(distinct_steps))[got_events],
+            on_time=(step_counts - late_counts)[got_events],
             blind_until=min(int(steps[timely.argmax()]), now // self._source.step) + 1 if ends_gap else None,
             tallies=tallies,
             rejections=screening.rejects.records,
@@ -176,7 +177,7 @@ class Fold:
         steps = times // self._source.step
         open_steps = (reached - self._source.grace) // self._source.step
         is_late = timely & (steps < open_steps)
-        if self._is_live:
+        if self._is_live and is_late.any():
             steps = np.where(is_late, open_steps, steps)
         return steps, is_late, None if reached[-1] == long_ago else int(reached[-1])
 

@@ -154,9 +154,9 @@ def _microseconds(text: str, number: str, time: Time, other_spellings: Sequence[
     if time.format:
         return f"epoch_us(try_strptime(trim({text}), {literal(time.format)})::TIMESTAMPTZ)"
     # The unit follows from the size. Seconds reach the year 5138, and the finer units begin in 1973.
-    scale = f"CASE WHEN abs({number}) < 1e11 THEN {SECOND} WHEN abs({number}) < 1e14 THEN {MILLISECOND} ELSE 1 END"
-    from_nanoseconds = f"TRY_CAST({text} AS BIGINT) // 1000"
-    epoch = f"CASE WHEN abs({number}) < 1e17 THEN TRY_CAST({number} * {scale} AS BIGINT) ELSE {from_nanoseconds} END"
+    units = ((1e11, SECOND), (1e14, MILLISECOND), (1e17, 1))
+    scaled = " ".join(f"WHEN abs({number}) < {most} THEN TRY_CAST({number} * {unit} AS BIGINT)" for most, unit in units)
+    epoch = f"{scaled} WHEN {number} IS NOT NULL THEN TRY_CAST({text} AS BIGINT) // 1000"
     is_usual = f"{_looks_like_rfc_3339(text)} AND NOT suffix({text}, 'T') AND NOT suffix({text}, 't')"
     usual = f"CASE WHEN {is_usual} AND NOT suffix({text}, ' ') THEN TRY_CAST({text} AS TIMESTAMPTZ) END"
     # DuckDB would read 01-02-24 as a day in the year 1.
@@ -166,7 +166,7 @@ def _microseconds(text: str, number: str, time: Time, other_spellings: Sequence[
     spelled = f"regexp_replace({without_zone_name}, ' (GMT|UTC)$', ' +00')"
     others = [f"try_strptime({spelled}, {list(patterns)})::TIMESTAMPTZ" for patterns in other_spellings]
     spellings = ", ".join([usual, iso, *others])
-    return f"CASE WHEN {number} IS NOT NULL THEN {epoch} ELSE epoch_us(coalesce({spellings})) END"
+    return f"CASE {epoch} ELSE epoch_us(coalesce({spellings})) END"
 
 
 def _abbreviation_as_offset(text: str) -> str:

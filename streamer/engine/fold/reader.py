@@ -55,7 +55,7 @@ class Reader:
         columns = self._read_hopefully(values)
         if columns is None:
             columns = self._run(values, careful=True)
-        self.objects_read += int((~flags(columns, "broken")).sum())
+        self.objects_read += len(columns) - int(np.count_nonzero(flags(columns, "broken")))
         self._never_seen = {field for field in self._never_seen if flags(columns, field.column("missing")).all()}
         return columns
 
