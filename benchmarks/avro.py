@@ -18,7 +18,7 @@ from streamer.adapters.clock import now
 from streamer.config import validate_config
 from streamer.engine.envelopes.avro import avro_decoder
 from streamer.engine.envelopes.framing import frames_in, unframe
-from streamer.engine.fold.events import Events
+from streamer.engine.events import Events
 from streamer.engine.fold.fold import Fold, Head
 from streamer.engine.log import Progress
 

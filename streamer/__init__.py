@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from streamer.adapters.frames import replay
+    from streamer.adapters.files.frames import replay
     from streamer.experiments.compare import compare
     from streamer.inference.errors import ModelError
     from streamer.library.belief import Belief, PointNull

@@ -16,8 +16,8 @@ from streamer.adapters.clock import now, pause
 from streamer.adapters.embedded.routes import embedded_routes
 from streamer.adapters.embedded.run import opened
 from streamer.adapters.embedded.service import Embedded
-from streamer.adapters.follower import compute
 from streamer.adapters.http.server import serving
+from streamer.adapters.service.follower import compute
 from streamer.adapters.tasks import beside
 from streamer.cli.run import until_signalled, with_listen
 from streamer.cli.showing import showing

@@ -12,7 +12,7 @@ from streamer.adapters.files.reading import read_file
 from streamer.adapters.files.tables import Wanted
 from streamer.cli.inputs import existing
 from streamer.draft import draft_config
-from streamer.engine.fold.events import Events
+from streamer.engine.events import Events
 from streamer.errors import StreamerError
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 
 from streamer.adapters.http.server import ListenError
-from streamer.adapters.status import Status
+from streamer.adapters.service.status import Status
 from streamer.cli.run import with_listen
 
 

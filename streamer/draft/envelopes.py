@@ -9,7 +9,7 @@ from streamer.config.expressions import Field
 from streamer.draft.names import as_expression, as_field, suggests, vocabulary, words
 from streamer.draft.survey import Profile, survey
 from streamer.engine.envelopes.unwrapping import Unwrapper
-from streamer.engine.fold.events import Events
+from streamer.engine.events import Events
 
 _MAX_EVENTS = 100_000
 _MAX_UNWRAPPINGS = 3

@@ -16,7 +16,7 @@ from streamer.draft.survey import Profile
 from streamer.draft.timing import Timing, find_timing, round_down
 from streamer.draft.trial import Trial, find_trial
 from streamer.draft.writing import Block, Key, comment_lines, yaml_lines
-from streamer.engine.fold.events import Events
+from streamer.engine.events import Events
 from streamer.errors import StreamerError
 from streamer.times import DAY, HOUR, MINUTE, SECOND, YEAR, format_duration
 

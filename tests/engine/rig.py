@@ -9,7 +9,7 @@ import pytest
 
 from streamer.config import validate_config
 from streamer.engine import codec
-from streamer.engine.fold.events import Events
+from streamer.engine.events import Events
 from streamer.engine.fold.fold import Fold, Head
 from streamer.engine.judge.judge import Judge
 from streamer.engine.judge.snapshot import Snapshot

@@ -1,8 +1,8 @@
 """Which alerts are delivered while a backlog is read."""
 
 from streamer.engine.clock import SourceClock
+from streamer.engine.judge.paging import Pager
 from streamer.engine.log import Progress
-from streamer.engine.paging import Pager
 from streamer.times import HOUR, MINUTE, SECOND, format_time
 
 NOW = 1000 * HOUR

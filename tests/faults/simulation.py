@@ -20,7 +20,7 @@ from aiokafka.errors import KafkaConnectionError
 from streamer.adapters.kafka import run
 from streamer.adapters.kafka.session import Session
 from streamer.adapters.notify.webhook import Webhook
-from streamer.adapters.status import Status
+from streamer.adapters.service.status import Status
 from streamer.adapters.tasks import beside
 from streamer.engine import codec
 from streamer.engine.fold.reader import Reader
@@ -215,15 +215,15 @@ def simulate(world):
     tokens = SimpleNamespace(token_hex=lambda _: f"{next(numbers):x}", token_bytes=lambda n: next(numbers).to_bytes(n))
     replacements = {
         "clock.time": loop.as_time_module(),
-        "contact.time": loop.as_time_module(),
-        "feed.secrets": tokens,
+        "service.contact.time": loop.as_time_module(),
+        "service.feed.secrets": tokens,
         "kafka.store.secrets": tokens,
         "kafka.store.CHUNK_BYTES": 1000,
         "kafka.run.Cluster": fake_kafka.Cluster,
         "kafka.run.Group": fake_kafka.Group,
         "kafka.session._POLL_SECONDS": 0.5,
         "notify.courier._POLL_SECONDS": 0.5,
-        "worker.SNAPSHOT_EVERY": 1_500_000,
+        "service.worker.SNAPSHOT_EVERY": 1_500_000,
     }
     with ExitStack() as stack:
         for name, value in replacements.items():

@@ -7,10 +7,10 @@ from collections import Counter
 import pytest
 
 from streamer.adapters.kafka.session import Session
-from streamer.adapters.worker import Worker
+from streamer.adapters.service.worker import Worker
 from streamer.config import validate_config
 from streamer.engine.clock import SourceClock
-from streamer.engine.paging import Pager
+from streamer.engine.judge.paging import Pager
 from tests.faults.simulation import WORKLOADS, Process, World, check, fault_free, simulate
 from tests.faults.virtual_time import EPOCH
 

@@ -14,7 +14,7 @@ from tests.servers.topics import create_topic, produce
 # The product, with a watchdog ten times as quick, and a method that hangs while a file exists.
 PROGRAM = """
 import asyncio, pathlib, sys, time
-from streamer.adapters import watchdog
+from streamer.adapters.service import watchdog
 from streamer.adapters.kafka.wire import Wire
 from streamer.cli.main import main
 from streamer.engine.judge.judge import Judge

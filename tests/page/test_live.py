@@ -6,7 +6,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from streamer.adapters.http.page.links import linked
+from streamer.adapters.links import linked
 from tests.page.browser import section, visiting
 from tests.servers.monitoring import Receiver
 from tests.servers.processes import eventually

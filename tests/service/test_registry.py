@@ -22,7 +22,7 @@ from streamer.adapters.registry import schemas
 from streamer.adapters.registry.client import RegistryError
 from streamer.config import Source
 from streamer.config.kafka import SchemaRegistry
-from streamer.engine.fold.events import Events
+from streamer.engine.events import Events
 from tests.engine.rig import Rig
 from tests.servers.processes import ROOT, eventually, free_port
 from tests.servers.registry import MockRegistry

@@ -9,7 +9,7 @@ from streamer.adapters.embedded.service import Embedded
 from streamer.adapters.embedded.sqlite import SqliteStore
 from streamer.adapters.http.server import serving
 from streamer.adapters.notify.delivery import delivering
-from streamer.adapters.status import Status
+from streamer.adapters.service.status import Status
 from streamer.config import Config
 
 

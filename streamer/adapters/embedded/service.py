@@ -13,10 +13,10 @@ import pyarrow as pa
 
 from streamer.adapters.clock import now, pause
 from streamer.adapters.embedded.sqlite import SqliteStore
-from streamer.adapters.follower import compute
-from streamer.adapters.status import Status
-from streamer.adapters.worker import Worker
-from streamer.engine.fold.events import Events, split_lines
+from streamer.adapters.service.follower import compute
+from streamer.adapters.service.status import Status
+from streamer.adapters.service.worker import Worker
+from streamer.engine.events import Events, split_lines
 from streamer.engine.fold.fold import Folded, Head
 from streamer.engine.judge.records import Record, rejected_records
 from streamer.engine.log import partition_name

@@ -10,8 +10,8 @@ from typing import Literal, TypeVar
 
 import msgspec
 
-from streamer.adapters.follower import compute
-from streamer.adapters.store import LogGapError, Page, choose_snapshot
+from streamer.adapters.service.follower import compute
+from streamer.adapters.service.store import LogGapError, Page, choose_snapshot
 from streamer.engine.judge.records import Record
 from streamer.engine.judge.snapshot import Snapshot
 from streamer.errors import StateError

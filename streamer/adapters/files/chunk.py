@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from streamer.engine.fold.events import Events
+from streamer.engine.events import Events
 from streamer.engine.log import Rejection
 from streamer.errors import StreamerError
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from streamer.adapters.files.chunk import CHUNK_BYTES, Chunk, UnreadableError
-from streamer.engine.fold.events import Events
+from streamer.engine.events import Events
 from streamer.engine.fold.limits import MAX_EVENT_BYTES, TOO_LARGE
 
 _BATCH_EVENTS = 16

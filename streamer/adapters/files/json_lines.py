@@ -7,7 +7,7 @@ from typing import BinaryIO, cast
 import numpy as np
 
 from streamer.adapters.files.chunk import CHUNK_BYTES, Chunk
-from streamer.engine.fold.events import Events, split_lines
+from streamer.engine.events import Events, split_lines
 from streamer.engine.fold.limits import MAX_EVENT_BYTES, TOO_LARGE
 from streamer.engine.log import Rejection
 

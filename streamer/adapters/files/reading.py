@@ -24,7 +24,7 @@ from streamer.adapters.files.json_document import read_json_document
 from streamer.adapters.files.json_lines import read_json_lines
 from streamer.adapters.files.packed import Unpacked
 from streamer.adapters.files.tables import Wanted, read_batches
-from streamer.engine.fold.events import BYTE_ORDER_MARK
+from streamer.engine.events import BYTE_ORDER_MARK
 from streamer.errors import StreamerError
 
 log = logging.getLogger(__name__)

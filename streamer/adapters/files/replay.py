@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from streamer.adapters.clock import now
-from streamer.adapters.feed import warn_of_absent_fields
 from streamer.adapters.files.chunk import Chunk
 from streamer.adapters.files.spool import temporary_spool
 from streamer.adapters.files.tables import Wanted
 from streamer.adapters.files.tally_spool import TallySpool
+from streamer.adapters.service.feed import warn_of_absent_fields
 from streamer.config import Config, Metric
 from streamer.engine.fold.fold import MAX_CUT_EVENTS, Fold, Head
 from streamer.engine.fold.query import fields_read

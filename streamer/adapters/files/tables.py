@@ -15,7 +15,7 @@ from streamer.adapters.files.chunk import Chunk, UnreadableError
 from streamer.arrays import Ints
 from streamer.config.expressions import Field, Kind, parse_field
 from streamer.config.schema import Time
-from streamer.engine.fold.events import Events
+from streamer.engine.events import Events
 from streamer.engine.fold.query import literal
 from streamer.engine.log import Rejection
 

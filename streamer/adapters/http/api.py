@@ -5,10 +5,10 @@ from collections.abc import Mapping
 
 from aiohttp import web
 
-from streamer.adapters.follower import compute
 from streamer.adapters.http.catalogue import SORTS, Catalogue, Search
 from streamer.adapters.http.replies import LABEL, Paging, RefusalError, choice, label_filters, matches
-from streamer.adapters.status import Status
+from streamer.adapters.service.follower import compute
+from streamer.adapters.service.status import Status
 from streamer.engine.judge.judge import Judge, alert_order
 from streamer.engine.judge.records import Record
 from streamer.times import format_time

@@ -6,10 +6,10 @@ import msgspec
 from aiohttp import web
 
 from streamer.adapters.clock import now
-from streamer.adapters.follower import compute, experiment_records
 from streamer.adapters.http.bodies import Bodies
 from streamer.adapters.http.replies import Paging, RefusalError, label_filters, matches, refuse_repeats, reply
-from streamer.adapters.status import Status
+from streamer.adapters.service.follower import compute, experiment_records
+from streamer.adapters.service.status import Status
 from streamer.engine.judge.experiments.records import gate
 from streamer.engine.judge.judge import Judge
 from streamer.engine.judge.records import Record, labels_of

@@ -9,10 +9,10 @@ from importlib.metadata import version
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from streamer.adapters.follower import compute, experiment_records
 from streamer.adapters.http.prometheus import Exporter, Scrape
 from streamer.adapters.http.replies import reply
-from streamer.adapters.status import Status
+from streamer.adapters.service.follower import compute, experiment_records
+from streamer.adapters.service.status import Status
 from streamer.engine.judge.records import Record
 
 _STUCK = "the worker is making no progress"

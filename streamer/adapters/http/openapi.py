@@ -10,7 +10,7 @@ from aiohttp import web
 from ruamel.yaml import YAML
 
 from streamer.adapters.http.replies import label_filters, reply
-from streamer.adapters.status import Status
+from streamer.adapters.service.status import Status
 from streamer.config import Config
 from streamer.engine.judge.records import Record
 

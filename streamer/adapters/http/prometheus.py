@@ -12,15 +12,15 @@ from prometheus_client import ProcessCollector, generate_latest
 
 from streamer.adapters.http.exposition import Samples, family, label_sets
 from streamer.adapters.labels import prometheus_names
-from streamer.adapters.status import Vitals
+from streamer.adapters.service.status import Vitals
 from streamer.alerts.rule import FIRING
 from streamer.arrays import Bools, Ints
 from streamer.config import Config
 from streamer.engine.clock import SourceClock
+from streamer.engine.judge.paging import Incident
 from streamer.engine.judge.records import Record, labels_of
 from streamer.engine.judge.view import View
 from streamer.engine.log import LABEL_SEPARATOR
-from streamer.engine.paging import Incident
 from streamer.times import SECOND
 
 log = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from streamer.adapters.http.health import HealthApi
 from streamer.adapters.http.openapi import description_route
 from streamer.adapters.http.page.routes import page
 from streamer.adapters.http.replies import RefusalError, reply, url_of
-from streamer.adapters.status import Status, UnavailableError
+from streamer.adapters.service.status import Status, UnavailableError
 from streamer.config.access import Access
 from streamer.errors import StreamerError
 

@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Sequence
 
-from streamer.adapters.status import Status
-from streamer.adapters.worker import Worker
+from streamer.adapters.service.status import Status
+from streamer.adapters.service.worker import Worker
 
 
 class Handover:

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 
 from aiokafka import TopicPartition
 
-from streamer.adapters.feed import Feed
-from streamer.adapters.follower import compute
 from streamer.adapters.kafka.cluster import Cluster
 from streamer.adapters.kafka.opening import opened
 from streamer.adapters.kafka.records import events_of
 from streamer.adapters.kafka.wire import EARLIEST, LATEST, Fetched
 from streamer.adapters.registry.schemas import SchemasWanted
-from streamer.adapters.status import Status
-from streamer.adapters.worker import Worker
+from streamer.adapters.service.feed import Feed
+from streamer.adapters.service.follower import compute
+from streamer.adapters.service.status import Status
+from streamer.adapters.service.worker import Worker
 from streamer.engine import codec
 from streamer.engine.clock import SourceClock
 from streamer.engine.fold.fold import Head

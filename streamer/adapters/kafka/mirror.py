@@ -4,10 +4,10 @@ import asyncio
 from contextlib import suppress
 
 from streamer.adapters.clock import monotonic
-from streamer.adapters.follower import Follower
 from streamer.adapters.kafka.connection import CONNECTION_ERRORS
-from streamer.adapters.status import Status, UnavailableError
-from streamer.adapters.store import LogGapError, Store
+from streamer.adapters.service.follower import Follower
+from streamer.adapters.service.status import Status, UnavailableError
+from streamer.adapters.service.store import LogGapError, Store
 from streamer.engine.judge.judge import Judge
 from streamer.times import MINUTE
 

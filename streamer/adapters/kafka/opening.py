@@ -9,7 +9,7 @@ from streamer.adapters.registry.schemas import Registry
 from streamer.config import Source
 from streamer.engine.envelopes.framing import frames_in, unframe
 from streamer.engine.envelopes.headers import with_headers
-from streamer.engine.fold.events import Events
+from streamer.engine.events import Events
 
 Lots: TypeAlias = Iterator[tuple[Events, int]]
 """Events, with the offset that follows them."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from streamer.adapters.kafka.wire import Fetched
-from streamer.engine.fold.events import Events
+from streamer.engine.events import Events
 from streamer.times import MILLISECOND
 
 

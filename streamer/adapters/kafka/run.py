@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 
 from streamer.adapters.clock import pause
-from streamer.adapters.follower import compute
 from streamer.adapters.http.server import serving
 from streamer.adapters.kafka.cluster import Cluster
 from streamer.adapters.kafka.connection import (
@@ -18,8 +17,9 @@ from streamer.adapters.kafka.connection import (
 from streamer.adapters.kafka.group import Group
 from streamer.adapters.kafka.session import Session
 from streamer.adapters.notify.delivery import delivering
-from streamer.adapters.status import Status, UnavailableError
-from streamer.adapters.store import LogGapError
+from streamer.adapters.service.follower import compute
+from streamer.adapters.service.status import Status, UnavailableError
+from streamer.adapters.service.store import LogGapError
 from streamer.config import Config
 from streamer.errors import StreamerError
 

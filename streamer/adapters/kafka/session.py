@@ -16,9 +16,9 @@ from streamer.adapters.kafka.mirror import Mirror
 from streamer.adapters.kafka.store import KafkaStore
 from streamer.adapters.kafka.summaries import Summaries
 from streamer.adapters.kafka.wire import LATEST
-from streamer.adapters.status import Status
+from streamer.adapters.service.status import Status
+from streamer.adapters.service.worker import Worker
 from streamer.adapters.tasks import beside
-from streamer.adapters.worker import Worker
 from streamer.engine.log import Cut
 from streamer.errors import StreamerError
 from streamer.times import SECOND

@@ -11,13 +11,13 @@ from typing import TypeAlias
 import msgspec
 from aiokafka import TopicPartition
 
-from streamer.adapters.follower import compute
-from streamer.adapters.http.page.links import linked
 from streamer.adapters.kafka.cluster import Cluster
 from streamer.adapters.kafka.topics import topic_name
 from streamer.adapters.kafka.wire import EARLIEST
-from streamer.adapters.status import Status
-from streamer.adapters.store import LogGapError, Page, choose_snapshot
+from streamer.adapters.links import linked
+from streamer.adapters.service.follower import compute
+from streamer.adapters.service.status import Status
+from streamer.adapters.service.store import LogGapError, Page, choose_snapshot
 from streamer.engine.judge.records import Record
 from streamer.engine.judge.snapshot import Snapshot
 

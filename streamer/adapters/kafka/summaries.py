@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from streamer.adapters.clock import monotonic
-from streamer.adapters.follower import compute, experiment_records
 from streamer.adapters.kafka.store import KafkaStore
-from streamer.adapters.worker import Worker
+from streamer.adapters.service.follower import compute, experiment_records
+from streamer.adapters.service.worker import Worker
 from streamer.times import MINUTE, SECOND
 
 ALL_EVERY = 5 * MINUTE

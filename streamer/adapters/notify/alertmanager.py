@@ -5,14 +5,14 @@ import logging
 import aiohttp
 
 from streamer.adapters.clock import monotonic, now
-from streamer.adapters.http.page.links import linked
 from streamer.adapters.labels import prometheus_names
+from streamer.adapters.links import linked
 from streamer.adapters.notify.courier import Courier, DeliveryError
-from streamer.adapters.status import Status
-from streamer.adapters.worker import Worker
+from streamer.adapters.service.status import Status
+from streamer.adapters.service.worker import Worker
 from streamer.config.schema import Receiver
+from streamer.engine.judge.paging import Incident, incident_of
 from streamer.engine.judge.records import Record, shard_of
-from streamer.engine.paging import Incident, incident_of
 from streamer.times import MINUTE, SECOND, format_time, parse_time
 
 log = logging.getLogger(__name__)

@@ -9,11 +9,11 @@ from itertools import islice
 import aiohttp
 import msgspec
 
-from streamer.adapters.status import Status
-from streamer.adapters.worker import Worker
+from streamer.adapters.service.status import Status
+from streamer.adapters.service.worker import Worker
 from streamer.config.schema import Receiver
+from streamer.engine.judge.paging import Incident, incident_of
 from streamer.engine.judge.records import Record
-from streamer.engine.paging import Incident, incident_of
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import aiohttp
 
 from streamer.adapters.notify.alertmanager import Alertmanager
 from streamer.adapters.notify.webhook import Webhook
-from streamer.adapters.status import Status
+from streamer.adapters.service.status import Status
 from streamer.adapters.tasks import beside
 
 _TIMEOUT_SECONDS = 30

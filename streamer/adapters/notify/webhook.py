@@ -5,9 +5,9 @@ import logging
 from collections import Counter
 from functools import cached_property
 
-from streamer.adapters.http.page.links import linked
+from streamer.adapters.links import linked
 from streamer.adapters.notify.courier import Courier, DeliveryError
-from streamer.adapters.worker import Worker
+from streamer.adapters.service.worker import Worker
 from streamer.engine.judge.records import Record
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from streamer.arrays import Bools
-from streamer.engine.fold.events import Events
+from streamer.engine.events import Events
 
 NOT_AN_OBJECT = "not a JSON object in UTF-8"
 NO_REGISTRY = "begins with a zero byte, as Schema Registry's framing does; reading that takes kafka.schema_registry"

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamer.engine.envelopes.rewriting import UnopenableError, rewrite
-from streamer.engine.fold.events import Events
+from streamer.engine.events import Events
 
 Decoder: TypeAlias = Callable[[bytes], bytes]
 """From a body to JSON."""

@@ -6,7 +6,7 @@ import msgspec
 
 from streamer.engine.envelopes.rewriting import UnopenableError, rewrite
 from streamer.engine.envelopes.unwrapping import parse_object
-from streamer.engine.fold.events import Events
+from streamer.engine.events import Events
 
 Headers = Iterable[tuple[str, bytes | None]]
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from streamer.engine.fold.events import Events
+from streamer.engine.events import Events
 
 
 class UnopenableError(Exception):

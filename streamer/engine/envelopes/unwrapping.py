@@ -12,7 +12,7 @@ import pyarrow as pa
 from streamer.config.expressions import Field, parse_field
 from streamer.engine.envelopes.causes import NO_REGISTRY, NOT_AN_OBJECT
 from streamer.engine.envelopes.rewriting import UnopenableError, rewrite
-from streamer.engine.fold.events import Events
+from streamer.engine.events import Events
 
 MAX_RECORD_BYTES = 4 << 20
 """As Python objects, a record takes many times its size."""

@@ -11,7 +11,7 @@ from streamer.config import Config, Tap
 from streamer.engine import codec
 from streamer.engine.envelopes.rewriting import refused
 from streamer.engine.envelopes.unwrapping import Unwrapper
-from streamer.engine.fold.events import Events
+from streamer.engine.events import Events
 from streamer.engine.fold.reader import Reader
 from streamer.engine.fold.screening import Counted, Screening
 from streamer.engine.log import Counters, Cut, Progress, Rejection, Rows, Tally, hash_keys

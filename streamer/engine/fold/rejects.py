@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from streamer.arrays import Bools, Ints
-from streamer.engine.fold.events import Events
+from streamer.engine.events import Events
 from streamer.engine.fold.query import QUOTE_LENGTH
 from streamer.engine.log import Rejection
 

@@ -13,7 +13,7 @@ from streamer.arrays import Bools, Floats, Ints
 from streamer.config import Source, Tap
 from streamer.config.expressions import Expression, Field, Kind, parse_field
 from streamer.engine.envelopes.causes import causes, hint
-from streamer.engine.fold.events import Events
+from streamer.engine.events import Events
 from streamer.engine.fold.keys import Keys
 from streamer.engine.fold.limits import within_limits
 from streamer.engine.fold.query import ALWAYS_ONE, TIME, label_fields, result_column

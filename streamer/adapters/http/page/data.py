@@ -9,7 +9,6 @@ import msgspec
 import numpy as np
 from aiohttp import web
 
-from streamer.adapters.follower import compute
 from streamer.adapters.http.bodies import Bodies
 from streamer.adapters.http.page import charts
 from streamer.adapters.http.page.curves import curves
@@ -17,7 +16,8 @@ from streamer.adapters.http.page.history import History, Series
 from streamer.adapters.http.page.outline import outline
 from streamer.adapters.http.page.sampler import Sampler
 from streamer.adapters.http.replies import LABEL, Paging, RefusalError, choice, reply
-from streamer.adapters.status import Status
+from streamer.adapters.service.follower import compute
+from streamer.adapters.service.status import Status
 from streamer.config.metrics import Counting
 from streamer.engine.judge.judge import Judge
 from streamer.engine.judge.records import Record

@@ -9,7 +9,7 @@ from streamer.adapters.files.replay import Replay
 from streamer.adapters.files.tally_spool import TallySpool
 from streamer.adapters.http.page.history import RECORDING, History
 from streamer.adapters.http.page.reel import MOST_FRAMES
-from streamer.adapters.status import Status
+from streamer.adapters.service.status import Status
 from streamer.config import Config
 from streamer.engine.judge.judge import Judge
 from streamer.engine.judge.records import Record

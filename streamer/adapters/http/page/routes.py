@@ -9,7 +9,7 @@ from streamer.adapters.http.page.data import PageData
 from streamer.adapters.http.page.files import file_routes
 from streamer.adapters.http.page.history import LIVE, History
 from streamer.adapters.http.page.sampler import Sampler
-from streamer.adapters.status import Status
+from streamer.adapters.service.status import Status
 from streamer.adapters.tasks import beside
 
 

@@ -3,9 +3,9 @@
 import asyncio
 import time
 
-from streamer.adapters.follower import compute
 from streamer.adapters.http.page.history import History
-from streamer.adapters.status import Status
+from streamer.adapters.service.follower import compute
+from streamer.adapters.service.status import Status
 from streamer.engine.judge.judge import Judge
 
 _EVERY_SECONDS = 1.0

@@ -7,16 +7,16 @@ from collections.abc import Collection, Sequence
 from functools import partial
 
 from streamer.adapters.clock import monotonic, now
-from streamer.adapters.feed import Feed
-from streamer.adapters.follower import Follower, compute
-from streamer.adapters.store import Entries, Store
-from streamer.adapters.watchdog import Watchdog
+from streamer.adapters.service.feed import Feed
+from streamer.adapters.service.follower import Follower, compute
+from streamer.adapters.service.store import Entries, Store
+from streamer.adapters.service.watchdog import Watchdog
 from streamer.config import Config
 from streamer.engine import codec
+from streamer.engine.judge.paging import MAX_QUEUED, Pager
 from streamer.engine.judge.records import Record
 from streamer.engine.judge.snapshot import Snapshot
 from streamer.engine.log import Cut, Definitions, Entry, Release
-from streamer.engine.paging import MAX_QUEUED, Pager
 from streamer.times import MINUTE, SECOND
 
 log = logging.getLogger(__name__)

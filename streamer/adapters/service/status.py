@@ -6,12 +6,12 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
-from streamer.adapters import watchdog
 from streamer.adapters.clock import monotonic
-from streamer.adapters.feed import Feed
+from streamer.adapters.service import watchdog
+from streamer.adapters.service.feed import Feed
+from streamer.adapters.service.watchdog import Watchdog
+from streamer.adapters.service.worker import Worker
 from streamer.adapters.tasks import beside
-from streamer.adapters.watchdog import Watchdog
-from streamer.adapters.worker import Worker
 from streamer.config import Config
 from streamer.engine.judge.judge import Judge
 from streamer.times import SECOND

@@ -5,11 +5,11 @@ import secrets
 from collections import defaultdict
 
 from streamer.adapters.clock import monotonic, now
-from streamer.adapters.contact import Contact
+from streamer.adapters.service.contact import Contact
 from streamer.config import Config
 from streamer.config.expressions import Field
 from streamer.engine.clock import SourceClock
-from streamer.engine.fold.events import Events
+from streamer.engine.events import Events
 from streamer.engine.fold.fold import Fold, Folded, Head
 from streamer.engine.fold.silence import Silence
 from streamer.engine.log import Cut, Doubt, Entry

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
 
-from streamer.adapters.store import Entries, LogGapError, Store
+from streamer.adapters.service.store import Entries, LogGapError, Store
 from streamer.config import Config
 from streamer.engine import codec
 from streamer.engine.judge.judge import Judge

@@ -1,0 +1,1 @@
+"""What the service is made of, on Kafka and embedded alike."""
