@@ -35,7 +35,7 @@ __all__ = [
 
 # Each name is loaded on first use, so that the command line starts without numpy.
 _HOMES = {
-    "adapters.frames": ("replay",),
+    "adapters.files.frames": ("replay",),
     "experiments.compare": ("compare",),
     "inference.errors": ("ModelError",),
     "library.belief": ("Belief", "PointNull"),

@@ -53,7 +53,7 @@ async def keep_up(status: Status, work: Callable[[Session], Awaitable[None]], st
     try:
         await asyncio.wait_for(working, _STOP_SECONDS)
     except TimeoutError:
-        log.warning("stopped without a snapshot; the next start rebuilds the state from the log")
+        log.warning("stopped before its last snapshot or summaries were out; the next start makes up for that")
 
 
 async def _persist(status: Status, work: Callable[[Session], Awaitable[None]], stop: asyncio.Event) -> None:
