@@ -79,7 +79,8 @@ def demo(*arguments):
 def test(*arguments):
     install_servers()
     install("dev")
-    run(PYTHON, "-m", "pytest", *arguments)
+    # The tests of the service mostly wait, so two files at a time nearly halve the whole.
+    run(PYTHON, "-m", "pytest", "--numprocesses=2", "--dist=loadfile", *arguments)
 
 
 def lint():

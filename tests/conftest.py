@@ -39,3 +39,8 @@ def write_config(tmp_path):
         return path
 
     return write
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Test processes must agree on ids, and gzip puts the time into its bytes."""
+    return argname if isinstance(val, bytes) and val.startswith(b"\x1f\x8b") else None

@@ -66,7 +66,7 @@ def test_it_is_a_schema_in_which_every_key_has_a_description():
     assert [key for key, each in keys if not each.get("description")] == []
 
 
-@pytest.mark.parametrize("text", examples())
+@pytest.mark.parametrize("text", list(examples()))
 def test_it_accepts_the_examples(text):
     assert errors(as_an_editor_reads(text)) == []
 

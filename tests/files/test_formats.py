@@ -1,6 +1,7 @@
 """Files as people save them give the clean file's result, or a message that names the cause."""
 
 import csv
+import gc
 import gzip
 import json
 from datetime import UTC, datetime
@@ -256,3 +257,16 @@ def test_label_values_that_look_alike_are_named_and_kept_apart(tmp_path, caplog)
     replayed = replay(tmp_path, "a.csv", "at,city,timing.ms\n0,Bern,1\n0,BERN,1\n0,Basel,1\n")
     assert len(replayed.summaries) == 3
     assert caplog.messages == ["city: these values look alike, but are counted apart: 'BERN' and 'Bern'"]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+def test_no_batch_waits_for_the_cycle_collector(tmp_path, suffix):
+    head, row = ("at,city,timing.ms\n", "0,a,1.5\n") if suffix == "csv" else ("", json.dumps(ROWS[0]) + "\n")
+    gc.collect()
+    gc.disable()
+    try:
+        before = pa.total_allocated_bytes()
+        replay(tmp_path, f"a.{suffix}", head + row * 200_000)
+        assert pa.total_allocated_bytes() - before < 500_000
+    finally:
+        gc.enable()

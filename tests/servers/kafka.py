@@ -6,6 +6,8 @@ import subprocess
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from filelock import FileLock
+
 from tests.servers.processes import ROOT, eventually, free_port, is_listening, pinned_to, program
 from tests.servers.topics import with_admin
 
@@ -17,11 +19,13 @@ SMALL = ["-Xmx320m", *QUICK_START]
 def jars(pom):
     """The class path of a POM's dependencies, which are fetched once."""
     directory = ROOT / ".cache" / "jars" / hashlib.sha256(pom.read_bytes()).hexdigest()[:12]
-    if not directory.exists():
-        partial = directory.with_suffix(".partial")
-        goal = ["dependency:copy-dependencies", f"-DoutputDirectory={partial}"]
-        subprocess.run([program("mvn"), "-q", "-B", "-f", pom, *goal], check=True)
-        partial.rename(directory)
+    directory.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(directory.with_suffix(".lock")):
+        if not directory.exists():
+            partial = directory.with_suffix(".partial")
+            goal = ["dependency:copy-dependencies", f"-DoutputDirectory={partial}"]
+            subprocess.run([program("mvn"), "-q", "-B", "-f", pom, *goal], check=True)
+            partial.rename(directory)
     return f"{directory}/*"
 
 

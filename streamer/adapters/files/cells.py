@@ -35,21 +35,21 @@ def as_text(cells: pa.Array) -> pa.Array:
 
 def json_objects(layout: Part, cells: Callable[[Column], pa.Array], rows: int) -> pa.Array:
     """Binary, and null where any cell is."""
-
-    def pieces(part: Part) -> Iterator[str | pa.Array]:
-        if isinstance(part, Column):
-            yield from ('"', _escaped(cells(part)), '"')
-            return
-        yield "{"
-        for place, (key, each) in enumerate(part.items()):
-            yield f"{',' if place else ''}{json.dumps(key, ensure_ascii=False)}:"
-            yield from pieces(each)
-        yield "}"
-
-    joined = [
-        piece for is_text, run in groupby(pieces(layout), _is_text) for piece in (["".join(run)] if is_text else run)
-    ]
+    runs = groupby(_pieces(layout, cells), _is_text)
+    joined = [piece for is_text, run in runs for piece in (["".join(map(str, run))] if is_text else run)]
     return (pc.binary_join_element_wise(*joined, "") if layout else pa.repeat("{}", rows)).view(pa.binary())
+
+
+def _pieces(part: Part, cells: Callable[[Column], pa.Array]) -> Iterator[str | pa.Array]:
+    """As a closure that calls itself, it would keep each batch until the cycle collector ran."""
+    if isinstance(part, Column):
+        yield from ('"', _escaped(cells(part)), '"')
+        return
+    yield "{"
+    for place, (key, each) in enumerate(part.items()):
+        yield f"{',' if place else ''}{json.dumps(key, ensure_ascii=False)}:"
+        yield from _pieces(each, cells)
+    yield "}"
 
 
 def _is_text(piece: object) -> bool:
