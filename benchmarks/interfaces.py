@@ -89,7 +89,13 @@ def main():
                 print_row(way, f"{size:,}", f"{seconds:.1f}", f"{seconds / rows[0][1]:.1f}", f"{memory:.0f} MB")
         print_head("events in a request", "clients", "events/s", "peak memory")
         events = [value for _, _, value in Traffic(arguments.seed).requests(3_000_000, 1)]
-        for batch, clients, requests in ((1, 1, 1000), (1000, 1, 1500), (1000, 8, 3000), (50_000, 1, 60)):
+        for batch, clients, requests in (
+            (1, 1, 1000),
+            (1000, 1, 1500),
+            (1000, 8, 3000),
+            (1000, 32, 3000),
+            (50_000, 1, 60),
+        ):
             rate, memory = posts(write_config(directory, None, "requests"), events[: batch * requests], batch, clients)
             print_row(f"{batch:,}", str(clients), f"{rate:,.0f}", f"{memory:.0f} MB")
 

@@ -95,7 +95,7 @@ def test_coverage(name, record_property):
         for regions in (np.column_stack(law.interval())[:, None].tolist(), law.hpd()):
             hits = [any(a <= x <= b for a, b in region) for x, region in zip(truth, regions, strict=True)]
             promised = held(law, regions) if law.is_discrete else 0.95
-            record_property("coverage", (float(np.mean(hits)), promised))
+            record_property("coverage", str((float(np.mean(hits)), promised)))
             assert promised >= 0.95
             assert np.mean(hits) == pytest.approx(promised, abs=3.5 * np.sqrt(0.95 * 0.05 / RUNS))
 

@@ -102,7 +102,7 @@ AT_THE_LIMIT = [
 @pytest.mark.parametrize(("name", "known", "when", "draw"), AT_THE_LIMIT)
 def test_a_stream_at_the_limit_keeps_within_villes_bound(name, known, when, draw, side, record_property):
     bare, _, evident = ever_fired(build_model(name, **known), when.format(side), draw, looks=200)
-    record_property("fired", (bare, evident))
+    record_property("fired", str((bare, evident)))
     assert 0.005 < evident <= 0.05
     assert bare > 0.2
 
@@ -110,7 +110,7 @@ def test_a_stream_at_the_limit_keeps_within_villes_bound(name, known, when, draw
 def test_the_prior_alone_cannot_fire_a_healthy_stream(record_property):
     model = build_model("proportion", "uniform")
     bare, guarded, _ = ever_fired(model, "proportion > 1%", lambda g: g.random(RUNS) < 0.001, looks=1000)
-    record_property("fired", (bare, guarded))
+    record_property("fired", str((bare, guarded)))
     assert bare == 1
     assert guarded <= 0.005
 
@@ -118,7 +118,7 @@ def test_the_prior_alone_cannot_fire_a_healthy_stream(record_property):
 def test_a_thousand_looks_at_the_limit(record_property):
     model = build_model("proportion")
     bare, guarded, _ = ever_fired(model, "proportion > 1%", lambda g: g.binomial(100, 0.01, RUNS), 1000, extent=100.0)
-    record_property("fired", (bare, guarded))
+    record_property("fired", str((bare, guarded)))
     assert bare > 0.3
     assert guarded <= 0.05
 

@@ -32,7 +32,7 @@ def close(record_property):
         assert errors[-1] <= tolerance, f"{actual!r} is not {mp.nstr(mpf(expected), 17)}"
 
     yield check
-    record_property("worst_relative_error", max(errors))
+    record_property("worst_relative_error", str(max(errors)))
 
 
 @dataclass
