@@ -88,7 +88,7 @@ class World:
         self.kafka, self.processes, self.delivered, self.version = Kafka(self.random), [], set(), 0
         self._bursts = workload.bursts(seed % WORKLOADS)
         self._read_up_to, self._heads, self._definitions = 0, {}, None
-        self.offsets_at_last_change = None
+        self.offsets_at_last_change = self.summaries_before_drain = None
 
     @property
     def config(self):
@@ -122,6 +122,7 @@ class World:
         self._raise_failures()
         if self._has_faults and self.random.random() < 0.3:
             self._damage_a_snapshot()
+        self.summaries_before_drain = len(self.published("summaries"))
         await Process(self, Session.drain).task
 
     def _damage_a_snapshot(self):
@@ -268,7 +269,9 @@ def check(seed):
         for number, values in enumerate(workload.partition_values(seed % WORKLOADS))
         for value in values[starts[f"events/{number}"] :]
     )
-    extra = [each for each in summaries.values() if each.get("metric") == "extra"]
+    # A zombie's summary can outlive its tombstone, so only the drain's own show whether a stream exists.
+    drained = dict(world.published("summaries")[world.summaries_before_drain :])
+    extra = [each for each in drained.values() if each and each.get("metric") == "extra"]
     assert [(each["observations"], each["posterior"]["shape"]) for each in extra] == (
         [(since_change, 2 * since_change + 0.5)] if since_change else []
     ), "the changed metric did not start afresh"
