@@ -66,7 +66,7 @@ class KafkaStore:
                 write_id, number = _CHUNK_HEADER.unpack_from(value.ljust(_CHUNK_HEADER.size))
                 writes[write_id][number], offset = value[_CHUNK_HEADER.size :], position + 1
                 starts.setdefault(write_id, position)
-        joined = (b"".join(chunks[number] for number in sorted(chunks)) for chunks in writes.values())
+        joined = (b"".join(chunks.pop(number) for number in sorted(chunks)) for chunks in writes.values())
         found = await compute(lambda: choose_snapshot(shard, joined))
         if not found:
             return None

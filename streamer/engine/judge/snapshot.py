@@ -99,15 +99,21 @@ def from_columns(columns: Columns, dtype: np.dtype[Any], size: int) -> Records:
     return records
 
 
+class _Position(Struct):
+    """All that is read of a snapshot until it is chosen, since two whole ones would double the memory."""
+
+    offset: int
+
+
 def newest_whole(candidates: Iterable[bytes], on_damage: Callable[[], None]) -> tuple[int, Snapshot] | None:
     """The undamaged snapshot with the highest offset, whoever wrote it, and its place among the candidates."""
     best = None
     for place, data in enumerate(candidates):
         try:
-            snapshot = codec.decode(data, Snapshot)
+            offset = codec.decode(data, _Position).offset
         except codec.DamagedError:
             on_damage()
             continue
-        if best is None or snapshot.offset >= best[1].offset:
-            best = place, snapshot
-    return best
+        if best is None or offset >= best[0]:
+            best = offset, place, data
+    return best and (best[1], codec.decode(best[2], Snapshot))
