@@ -138,7 +138,7 @@ class World:
     async def _change_config(self):
         """A worker that has yet to put its config in the log would undo the change."""
         for process in self.processes:
-            if not process.status.has_defined:
+            if not process.status.worker:
                 process.kill()
         rate, self.kafka.fault_rate = self.kafka.fault_rate, 0
         while self.kafka.writes_in_flight:  # noqa: ASYNC110

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from aiohttp import web
 
 from streamer.adapters.http.catalogue import SORTS, Catalogue, Search
-from streamer.adapters.http.replies import LABEL, Paging, RefusalError, choice, label_filters, matches
+from streamer.adapters.http.replies import Paging, RefusalError, choice, label_filters, labels_in, matches
 from streamer.adapters.service.follower import compute
 from streamer.adapters.service.status import Status
 from streamer.engine.judge.judge import Judge, alert_order
@@ -32,8 +32,9 @@ class Api:
         paging, query = Paging.of(request, [*self._filters(), "q", "sort"]), request.query
         if len(query.get("q", "")) > MAX_SEARCH:
             raise RefusalError(400, f"q may have at most {MAX_SEARCH} characters")
-        labels = {name.removeprefix(LABEL): value for name, value in query.items() if name.startswith(LABEL)}
-        search = Search(query.get("metric"), labels, query.get("q", ""), choice(request, "sort", SORTS) or "name")
+        search = Search(
+            query.get("metric"), labels_in(query), query.get("q", ""), choice(request, "sort", SORTS) or "name"
+        )
         views = await compute((await self._status.whole()).views)
         rows = slice(paging.offset, paging.end)
         return paging.reply(*await asyncio.to_thread(self._catalogue.page, views, search, rows))

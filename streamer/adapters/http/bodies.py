@@ -3,7 +3,9 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from typing import Any
 
+import msgspec
 import pyarrow as pa
 from aiohttp import web
 
@@ -47,6 +49,14 @@ class Bodies:
             yield body
         finally:
             self._held -= own
+
+    async def decoded(self, request: web.Request, shape: Any, expected: str) -> Any:
+        """A body of JSON. `expected` says in words what it should be."""
+        try:
+            async with self.read(request) as body:
+                return msgspec.json.decode(body, type=shape)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise RefusalError(400, f"not {expected}: {error}") from None
 
     def _check(self, size: int) -> None:
         if size > self._limit:

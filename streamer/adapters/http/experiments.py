@@ -12,8 +12,7 @@ from streamer.adapters.service.follower import compute, experiment_records
 from streamer.adapters.service.status import Status
 from streamer.engine.judge.experiments.records import gate
 from streamer.engine.judge.judge import Judge
-from streamer.engine.judge.records import Record, labels_of
-from streamer.engine.log import LABEL_SEPARATOR
+from streamer.engine.judge.records import Record, key_of, labels_of
 from streamer.times import MINUTE, format_time
 
 STALE_AFTER = 2 * MINUTE
@@ -58,11 +57,7 @@ class ExperimentApi:
 
     async def flagger(self, request: web.Request) -> web.Response:
         """Only the status counts. `metadata` names the experiment, and its other keys are labels."""
-        try:
-            async with self._bodies.read(request) as body:
-                call = msgspec.json.decode(body, type=_FlaggerCall)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise RefusalError(400, f"not a call from Flagger: {error}") from None
+        call: _FlaggerCall = await self._bodies.decoded(request, _FlaggerCall, "a call from Flagger")
         known = {"{name}": call.name, "{namespace}": call.namespace, "{checksum}": call.checksum}
         labels = {label: known.get(value, value) for label, value in call.metadata.items()}
         record = await self._current(labels.pop("experiment", ""), labels) or {"gate": "wait", "explanation": "no data"}
@@ -81,7 +76,7 @@ class ExperimentApi:
             raise RefusalError(503, status.trouble)
         worker = status.worker
         judge = worker.judge if worker and name in worker.judge.experiments else await status.whole()
-        timing, key = config.sources[source], LABEL_SEPARATOR.join(labels[label] for label in experiment.label_names)
+        timing, key = config.sources[source], key_of(experiment, labels)
         fresh_since = now() - (timing.step + timing.grace + (timing.idle or 0) + STALE_AFTER)
 
         def read() -> Record | None:
@@ -90,7 +85,7 @@ class ExperimentApi:
             time = judge.clocks[source].time
             if time is not None and time < fresh_since:
                 raise RefusalError(503, f"the data are stale: they end at {format_time(time)}")
-            is_counted = time is not None and key in judge.experiments[name].keys
+            is_counted = time is not None and judge.holds_test(name, key)
             return judge.experiment_record(name, key) if is_counted else None
 
         record = await compute(read)

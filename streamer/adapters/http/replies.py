@@ -27,6 +27,10 @@ def label_filters(countings: Iterable[Counting]) -> list[str]:
     return list(dict.fromkeys(LABEL + label for counting in countings for label in counting.by))
 
 
+def labels_in(query: Mapping[str, str]) -> dict[str, str]:
+    return {name.removeprefix(LABEL): value for name, value in query.items() if name.startswith(LABEL)}
+
+
 def matches(record: Record, query: Mapping[str, str]) -> bool:
     known = record | {LABEL + name: value for name, value in record["labels"].items()}
     return all(known.get(name) == value for name, value in query.items() if name not in ("offset", "limit"))

@@ -1,4 +1,4 @@
-"""Requests to brokers. Every use of aiokafka's internals is here.
+"""Requests to brokers, through aiokafka's internals.
 
 Its consumer builds several Python objects for each record, and hides the high watermark of an empty fetch.
 """

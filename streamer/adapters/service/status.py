@@ -53,8 +53,6 @@ class Status:
     restoring: tuple[Worker, list[int]] | None = None
     """The shards that are being restored, and by whom."""
     look_further: Callable[[], Awaitable[Judge]] | None = None
-    has_defined: bool = False
-    """A process puts its config in the log once, so that a reconnection cannot undo a later one."""
     watchdog: Watchdog = field(default_factory=Watchdog)
 
     @classmethod
@@ -62,9 +60,10 @@ class Status:
         return cls(config, _feeds(config), url=config.public_url)
 
     async def employ(self, worker: Worker) -> None:
-        if not self.has_defined:
+        """A process puts its config in the log once, so that a reconnection cannot undo a later one."""
+        if not self.worker:
             await worker.define(self.config)
-        self.worker, self.has_defined = worker, True
+        self.worker = worker
         self.follow_config()
 
     def follow_config(self) -> None:

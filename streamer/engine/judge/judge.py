@@ -1,16 +1,16 @@
 """Follows the log for a set of shards."""
 
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 
 import numpy as np
 
-from streamer.config import Config
+from streamer.config import Config, Experiment, Metric
 from streamer.engine.clock import SourceClock
 from streamer.engine.judge.experiments.experiment import ExperimentJudge
 from streamer.engine.judge.panel import Panel
-from streamer.engine.judge.records import Record, rejected_records
+from streamer.engine.judge.records import Record, rejected_records, sortable_time
 from streamer.engine.judge.snapshot import Snapshot
 from streamer.engine.judge.view import View
 from streamer.engine.log import Cut, Definitions, Doubt, Entry
@@ -191,17 +191,15 @@ class Judge:
             self._records += before.tests_missing_from(self._panel)
 
     def _note_fresh_starts(self, config: Config) -> None:
-        for kind in ("metrics", "experiments"):
-            old, new = getattr(self.config, kind), getattr(config, kind)
-            changed = (name for name in old.keys() & new.keys() if old[name].fingerprint != new[name].fingerprint)
-            self._restarted |= {f"{kind}.{name}" for name in changed}
-        self._whole_from = {name: step for name, step in self._whole_from.items() if name in config.metrics}
-        for name, metric in config.metrics.items():
-            if name not in self.config.metrics or self.config.metrics[name].fingerprint != metric.fingerprint:
-                self._whole_from.pop(name, None)
-                clock = self.clocks.get(str(metric.source))
-                if clock and clock.latest is not None:
-                    self._whole_from[name] = clock.latest // clock.step_length + 1
+        recounted = _recounted(self.config.metrics, config.metrics)
+        self._restarted |= {f"metrics.{name}" for name in recounted}
+        self._restarted |= {f"experiments.{name}" for name in _recounted(self.config.experiments, config.experiments)}
+        continued = (self.config.metrics.keys() & config.metrics.keys()) - recounted
+        self._whole_from = {name: step for name, step in self._whole_from.items() if name in continued}
+        for name in sorted(config.metrics.keys() - continued):
+            clock = self.clocks.get(config.source_of(name))
+            if clock and clock.latest is not None:
+                self._whole_from[name] = clock.latest // clock.step_length + 1
 
     def _seat(self, config: Config, snapshots: dict[int, Snapshot]) -> None:
         # A source that is no longer read keeps its clock, so that it resumes if it returns.
@@ -234,5 +232,9 @@ class Judge:
                 self.recent_rejections += snapshot.recent_rejections
 
 
+def _recounted(old: Mapping[str, Metric | Experiment], new: Mapping[str, Metric | Experiment]) -> set[str]:
+    return {name for name in old.keys() & new.keys() if old[name].fingerprint != new[name].fingerprint}
+
+
 def alert_order(record: Record) -> tuple[object, ...]:
-    return record["time"].removesuffix("Z"), record["metric"], record["alert"], sorted(record["labels"].items())
+    return sortable_time(record), record["metric"], record["alert"], sorted(record["labels"].items())

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from streamer.engine.clock import SourceClock
-from streamer.engine.judge.records import Record, shard_of
+from streamer.engine.judge.records import Record, is_incident, shard_of
 from streamer.times import MINUTE, SECOND, parse_time
 
 FRESH = 10 * MINUTE
@@ -90,10 +90,7 @@ class Pager:
             queue |= other.queues[receiver]
 
     def stand_by(self, alerts: Iterable[Record]) -> None:
-        """An experiment's alert is news, not a condition: it is told once, and never resolves."""
-        firing = {
-            incident_of(alert): alert for alert in alerts if alert["state"] == "firing" and "experiment" not in alert
-        }
+        firing = {incident_of(alert): alert for alert in alerts if is_incident(alert)}
         self.standing |= {incident: alert for incident, alert in firing.items() if incident not in self.held}
 
     def _enqueue(self, alert: Record) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from streamer.alerts import wording
@@ -18,6 +19,20 @@ Record: TypeAlias = dict[str, Any]
 def labels_of(metric: Counting, key: str) -> dict[str, str]:
     values = dict(zip(metric.label_names, key.split(LABEL_SEPARATOR), strict=False))
     return {name: values[name] for name in metric.by}
+
+
+def key_of(metric: Counting, labels: Mapping[str, str]) -> str:
+    return LABEL_SEPARATOR.join(labels.get(name, "") for name in metric.label_names)
+
+
+def is_incident(alert: Record) -> bool:
+    """An experiment's alert is news, not a condition: it is told once, and never resolves."""
+    return alert["state"] == "firing" and "experiment" not in alert
+
+
+def sortable_time(alert: Record) -> str:
+    """With its Z, a whole second would come after its fractions."""
+    return str(alert["time"].removesuffix("Z"))
 
 
 def finite(value: float) -> float | None:

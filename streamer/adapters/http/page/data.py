@@ -15,12 +15,12 @@ from streamer.adapters.http.page.curves import curves
 from streamer.adapters.http.page.history import History, Series
 from streamer.adapters.http.page.outline import outline
 from streamer.adapters.http.page.sampler import Sampler
-from streamer.adapters.http.replies import LABEL, Paging, RefusalError, choice, reply
+from streamer.adapters.http.replies import Paging, RefusalError, choice, labels_in, reply
 from streamer.adapters.service.follower import compute
 from streamer.adapters.service.status import Status
 from streamer.config.metrics import Counting
 from streamer.engine.judge.judge import Judge
-from streamer.engine.judge.records import Record
+from streamer.engine.judge.records import Record, is_incident, key_of, sortable_time
 from streamer.engine.judge.view import View
 from streamer.engine.log import LABEL_SEPARATOR
 
@@ -62,8 +62,8 @@ class PageData:
         if choice(request, "which", ["firing", "all"]) == "all":
             records = await compute(lambda: self._history.alerts(judge.latest_alerts()))
         else:
-            records = list(filter(_is_incident, await compute(judge.latest_alerts)))
-        newest = await asyncio.to_thread(heapq.nlargest, paging.end, records, _time_of)
+            records = list(filter(is_incident, await compute(judge.latest_alerts)))
+        newest = await asyncio.to_thread(heapq.nlargest, paging.end, records, sortable_time)
         return paging.reply(newest[paging.offset :], len(records))
 
     async def stream(self, request: web.Request) -> web.Response:
@@ -92,11 +92,8 @@ class PageData:
 
     async def trends(self, request: web.Request) -> web.Response:
         """A coarse band for each of the streams, or null."""
-        try:
-            async with self._bodies.read(request) as body:
-                wanted = msgspec.json.decode(body, type=Annotated[list[_Stream], msgspec.Meta(max_length=100)])
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise RefusalError(400, f"not a list of streams: {error}") from None
+        shape = Annotated[list[_Stream], msgspec.Meta(max_length=100)]
+        wanted: list[_Stream] = await self._bodies.decoded(request, shape, "a list of streams")
         judge = await self._judge()
 
         def gather() -> dict[int, tuple[View, Series]]:
@@ -119,10 +116,10 @@ class PageData:
 
     async def experiment(self, request: web.Request) -> web.Response:
         name, experiment, labels = _named(request.query, "experiment", self._status.config.experiments)
-        judge, key, model = await self._judge(), _key(experiment, labels), experiment.inference
+        judge, key, model = await self._judge(), key_of(experiment, labels), experiment.inference
 
         def describe() -> Record:
-            if (name, key) not in judge.tests():
+            if not judge.holds_test(name, key):
                 raise RefusalError(404, "no subject with those labels has been counted yet")
             record, statistics = judge.experiment_record(name, key), judge.experiments[name].goal_statistics(key)
             with_data = {arm: each for arm, each in statistics.items() if each.has_evidence.all()}
@@ -144,35 +141,22 @@ class PageData:
         records = self._history.alerts(judge.latest_alerts())
         # An experiment's alerts also have a label for the arm.
         own = (each for each in records if each["metric"] == name and labels.items() <= each["labels"].items())
-        return heapq.nlargest(_MOST_ALERTS, own, _time_of)
-
-
-def _is_incident(record: Record) -> bool:
-    """An experiment's alerts are news, and never resolve."""
-    return record["state"] == "firing" and "experiment" not in record
-
-
-def _time_of(record: Record) -> str:
-    return str(record["time"].removesuffix("Z"))
+        return heapq.nlargest(_MOST_ALERTS, own, sortable_time)
 
 
 def _named(query: Mapping[str, str], kind: str, known: Mapping[str, C]) -> tuple[str, C, dict[str, str]]:
     if (name := query.get(kind, "")) not in known:
         raise RefusalError(404, f"no {kind} is called {name!r}")
-    labels = {key.removeprefix(LABEL): value for key, value in query.items() if key.startswith(LABEL)}
+    labels = labels_in(query)
     if missing := [label for label in known[name].by if label not in labels]:
         raise RefusalError(400, f"the link lacks the label {missing[0]!r}")
     return name, known[name], {label: labels[label] for label in known[name].by}
 
 
-def _key(counting: Counting, labels: Mapping[str, str]) -> str:
-    return LABEL_SEPARATOR.join(labels.get(label, "") for label in counting.label_names)
-
-
 def _find(view: View, label_sets: list[dict[str, str]]) -> dict[int, int]:
     """The stream of each label set that has one. An overflow stream's key ends in a separator."""
     places = {
-        _key(view.metric, labels) + end: place
+        key_of(view.metric, labels) + end: place
         for place, labels in enumerate(label_sets)
         for end in ("", LABEL_SEPARATOR)
     }
